@@ -24,8 +24,7 @@ def namespace_of(number: int) -> str:
 
 
 def objects(nodes: int) -> Iterator[Json]:
-    for number in range(NAMESPACES):
-        yield _object("v1", "Namespace", namespace_of(number), {}, status={"phase": "Active"})
+    yield from _namespaces()
     yield from map(_node, range(nodes))
     for app in range(-(-nodes * PODS_PER_NODE // REPLICAS)):
         yield from _controllers(f"app-{app}", app, REPLICAS, _spec("500m"))
@@ -71,6 +70,7 @@ def many_workloads(size: int) -> Iterator[Json]:
 
 def half_full(nodes: int) -> Iterator[Json]:
     """One Deployment of 30 pods a node. A third keep their pods on different hosts, and a third spread over zones."""
+    yield from _namespaces()
     yield from (_node(number) | {"spec": {}} for number in range(nodes))
     for k in range(nodes):
         app, spec = f"app-{k}", _half_full_spec(k)
@@ -165,7 +165,7 @@ def _refused(message: str = "") -> Json:
 def running_pod(number: int, nodes: int, generation: int = 0) -> Json:
     """A running pod. A higher `generation` is its replacement after a rollout: new name, UID and ReplicaSet."""
     spec: Json = _spec("500m") | {"nodeName": f"node-{number % nodes}"}
-    spec["volumes"] = [{"name": f"kube-api-access-{number:x}", "projected": {"sources": []}}]
+    spec["volumes"].append({"name": f"kube-api-access-{number:x}", "projected": {"sources": []}})
     status = {
         "phase": "Running",
         "conditions": [_condition(type_, "True") for type_ in ("PodScheduled", "Initialized", "Ready")],
@@ -213,7 +213,11 @@ def _spec(cpu: str) -> Json:
         {"name": name, "image": f"example.com/{name}:1", "env": env, "resources": {"requests": requests}}
         for name, requests in by_container.items()
     ]
-    return {"containers": containers}
+    return {"containers": containers, "volumes": [{"name": "config", "configMap": {"name": "config"}}]}
+
+
+def _namespaces() -> Iterator[Json]:
+    return (_object("v1", "Namespace", namespace_of(k), {}, status={"phase": "Active"}) for k in range(NAMESPACES))
 
 
 def _node(number: int) -> Json:

@@ -7,7 +7,7 @@ from bench.cluster import BenchCluster
 from bench.process_usage import cpu_seconds
 from tests.rig.child import wait_for
 
-PODS = 1000
+PODS = 300
 _WAITING = "/api/v1/pods?fieldSelector=spec.nodeName%3D&resourceVersion=0"
 
 

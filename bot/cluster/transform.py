@@ -14,7 +14,6 @@ from bot.model.meta import Condition, Labels, Meta, Object
 from bot.model.node import Image, Node
 from bot.model.pod import Pod, PodSpec, PodStatus
 from bot.model.quantity import Quantities
-from bot.model.storage import PodVolume
 
 _KEPT_CONDITIONS = frozenset({"Ready", "PodScheduled", "PodResizePending", "DisruptionTarget"})
 _PROMPT = timedelta(seconds=10)  # a pod that starts this soon after its creation keeps no start time
@@ -75,7 +74,7 @@ def with_status_update(known: Pod, pod: Pod) -> Pod | None:
         return None
     if known.metadata != replace(pod.metadata, resource_version="", generation=0):
         return None
-    if known.spec != replace(pod.spec, volumes=_volumes(pod.spec)):
+    if known.spec != replace(pod.spec, volumes=pod.spec.scheduling_volumes):
         return None
     status = _status(pod)
     return known if status == known.status else Pod(known.metadata, known.spec, status)
@@ -87,17 +86,13 @@ def _shared_image(image: Image) -> Image:
     return image
 
 
-def _volumes(spec: PodSpec) -> tuple[PodVolume, ...]:
-    return spec.volumes and tuple([volume for volume in spec.volumes if volume.affects_scheduling])
-
-
 def _spec(spec: PodSpec, sibling: PodSpec) -> PodSpec:
     """Reuses the sibling's spec if they differ only in node, volumes and (under a DaemonSet) affinity."""
     same_otherwise = replace(sibling, node_name=spec.node_name, volumes=spec.volumes, affinity=spec.affinity) == spec
     return replace(
         sibling if same_otherwise else spec,
         node_name=intern(spec.node_name),
-        volumes=_volumes(spec),
+        volumes=spec.scheduling_volumes,
         affinity=sibling.affinity if sibling.affinity == spec.affinity else spec.affinity,
     )
 

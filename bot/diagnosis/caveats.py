@@ -61,7 +61,7 @@ def caveats(case: Case, check: SchedulerCheck | None) -> Iterator[Evidence]:
     elif check is SchedulerCheck.UNMODELLED and not why_unverifiable(case):
         yield NewerVersion(case.snapshot.site.version)
     # Only kinds that could have changed this answer. The diagnosis lists them all under `unseen`.
-    has_volumes = any(volume.affects_scheduling for pod in case.pods[:1] for volume in pod.spec.volumes)
+    has_volumes = any(pod.spec.scheduling_volumes for pod in case.pods[:1])
     relevant = set(Kind) - _SAID_WHERE_NEEDED - (set() if has_volumes else _STORAGE_KINDS)
     relevant -= QUEUE_KINDS - _queue_kinds(case)
     if not any(uses_devices(pod, case.snapshot) for pod in case.pods[:1]):

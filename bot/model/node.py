@@ -159,7 +159,7 @@ class NodeInfo(Struct, frozen=True, gc=False):
 
     def with_pod(self, pod: Pod, version: Version) -> "NodeInfo":
         spec = pod.spec
-        requested = dict(self.requested)
+        requested = {**self.requested}
         for resource, value in requests_of(pod, version).items():
             requested[resource] = requested.get(resource, 0) + value
         ports = self.ports
@@ -170,11 +170,7 @@ class NodeInfo(Struct, frozen=True, gc=False):
             if spec.required_anti_affinity
             else self.pods_with_required_anti_affinity
         )
-        pods_with_volumes = (
-            (*self.pods_with_volumes, pod)
-            if spec.volumes and any(v.affects_scheduling for v in spec.volumes)
-            else self.pods_with_volumes
-        )
+        pods_with_volumes = (*self.pods_with_volumes, pod) if spec.scheduling_volumes else self.pods_with_volumes
         leaving = (*self.leaving, pod) if pod.terminating else self.leaving
         load = ((*self.pods, pod), requested, ports, pods_with_required_anti_affinity, pods_with_volumes, leaving)
         more, assumed, lowest = assumed_requests(spec), self.assumed, self.lowest_priority
@@ -196,12 +192,14 @@ class NodeInfo(Struct, frozen=True, gc=False):
             return pods and tuple([new if pod is old else pod for pod in pods])
 
         ports = self.ports and tuple((port, new if pod is old else pod) for port, pod in self.ports)
+        leaving = tuple([pod for pod in self.leaving if pod is not old]) if old.terminating else self.leaving
         return replace(
             self,
             pods=swapped(self.pods),
             ports=ports,
             pods_with_required_anti_affinity=swapped(self.pods_with_required_anti_affinity),
             pods_with_volumes=swapped(self.pods_with_volumes),
+            leaving=(*leaving, new) if new.terminating else leaving,
         )
 
     def without_pod(self, pod: Pod, version: Version) -> "NodeInfo":

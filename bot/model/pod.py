@@ -14,6 +14,7 @@ from bot.model.selectors import NodeSelector, NodeSelectorTerm
 from bot.model.storage import PodVolume
 
 _LIMIT_RANGER_NOTE = re.compile(r"([^:;]{1,500}) request for (?:init )?container ([^;\s]+)")
+_FINISHED = ("Succeeded", "Failed")
 DEFAULT_SCHEDULER = "default-scheduler"
 
 
@@ -114,7 +115,13 @@ class PodSpec(ApiStruct, frozen=True):
 
     @property
     def hard_spreads(self) -> tuple[Spread, ...]:
-        return tuple(spread for spread in self.topology_spread_constraints if spread.hard)
+        spreads = self.topology_spread_constraints
+        return spreads and tuple([spread for spread in spreads if spread.hard])
+
+    @property
+    def scheduling_volumes(self) -> tuple[PodVolume, ...]:
+        """Without those that no filter reads, such as ConfigMaps and the token that nearly every pod has."""
+        return self.volumes and tuple([volume for volume in self.volumes if volume.affects_scheduling])
 
     def container_named(self, name: str) -> Container | None:
         return next((container for container in self.all_containers if container.name == name), None)
@@ -173,12 +180,12 @@ class Pod(Resource, frozen=True):
 
     @property
     def finished(self) -> bool:
-        return self.status.phase in ("Succeeded", "Failed")
+        return self.status.phase in _FINISHED
 
     @property
     def holds_room(self) -> bool:
         """Whether its requests count against a node."""
-        return bool(self.spec.node_name) and not self.finished
+        return self.spec.node_name != "" and self.status.phase not in _FINISHED
 
     @property
     def ready(self) -> bool:

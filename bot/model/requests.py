@@ -13,24 +13,23 @@ RESIZE_COUNTS: Version = (1, 33)  # from here on, the scheduler accounts for in-
 RESIZE_IS_ATOMIC: Version = (1, 37)  # and from here on, for those of all containers as one
 SIDECAR_PORTS_COUNT: Version = (1, 34)  # from here on, it checks the host ports of sidecars
 ASSUMED = {CPU: 100, MEMORY: 200 * 2**20}  # what scoring takes a container to ask for, if it does not say
+_MAX_RECENT = 512
+_recent: dict[int, tuple[tuple[Container, ...], Amounts]] = {}  # by the identity of the containers, which it holds
 
 
 def dotted(version: Version) -> str:
     return f"{version[0]}.{version[1]}"
 
 
-def requests_of(pod: Pod, version: Version) -> dict[str, int]:
+def requests_of(pod: Pod, version: Version) -> Amounts:
     """The pod's effective requests, with init containers, sidecars, pod-level resources and overhead."""
     spec, status = pod.spec, pod.status
     if (status.container_statuses or status.init_container_statuses) and spec.node_name and version >= RESIZE_COUNTS:
         total = _largest_sum(pod) if version >= RESIZE_IS_ATOMIC else _sum_of_largest(pod)
-    elif spec.init_containers:
+    elif spec.init_containers or spec.resources or spec.overhead:
         total = _sum(spec, lambda container: amounts(container.resources.requests))
-    else:  # the same sum without temporary dicts, because this runs for every pod in the cluster
-        total = {}
-        for container in spec.containers:
-            for resource, quantity in container.resources.requests.items():
-                total[resource] = total.get(resource, 0) + amount(resource, quantity)
+    else:
+        return _sum_of_shared(spec.containers)
     if spec.resources:
         effective = _largest(pod, spec.resources, status)
         for resource in spec.resources.requests:
@@ -38,6 +37,20 @@ def requests_of(pod: Pod, version: Version) -> dict[str, int]:
                 total[resource] = effective.get(resource, 0)
     if spec.overhead:
         _add(total, amounts(spec.overhead))
+    return total
+
+
+def _sum_of_shared(containers: tuple[Container, ...]) -> Amounts:
+    """This runs for every pod in the cluster. Replicas come in runs and share their containers, so sums are kept."""
+    if known := _recent.get(id(containers)):
+        return known[1]
+    total: dict[str, int] = {}
+    for container in containers:
+        for resource, quantity in container.resources.requests.items():
+            total[resource] = total.get(resource, 0) + amount(resource, quantity)
+    if len(_recent) >= _MAX_RECENT:
+        _recent.clear()
+    _recent[id(containers)] = containers, total
     return total
 
 
@@ -71,13 +84,11 @@ def _assumed(spec: PodSpec, resource: str) -> int:
 def same_reservation(old: Pod, new: Pod) -> bool:
     """A quick test that two versions of a pod reserve the same resources. False if in doubt.
 
-    Both must be Running with the same spec, and neither may be resizing or terminating.
+    Both must be Running with the same spec, and neither may be resizing.
     """
     for pod in (old, new):
         status = pod.status
-        if status.phase != "Running" or status.container_statuses or status.init_container_statuses or pod.terminating:
-            return False
-        if status.resources:
+        if status.phase != "Running" or status.container_statuses or status.init_container_statuses or status.resources:
             return False
     return old.spec is new.spec or old.spec == new.spec
 

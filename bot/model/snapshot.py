@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
-from typing import TypeVar, TypeVarTuple, cast
+from typing import Any, TypeVar, TypeVarTuple, cast
 
 from msgspec import UNSET, Struct, UnsetType, field
 from msgspec.structs import replace
@@ -76,12 +76,13 @@ class Snapshot(Struct, frozen=True, dict=True):
         The result must not hold on to the snapshot, or only the collector could free both.
         """
         entry = make, args if key is None else key
-        if (found := self._derived.get(entry, _UNKNOWN)) is _UNKNOWN:
+        found: D = self._derived.get(entry, _UNKNOWN)
+        if found is _UNKNOWN:
             found = self._derived[entry] = make(*args, self)
-        return cast("D", found)
+        return found
 
     @cached_property
-    def _derived(self) -> dict[object, object]:
+    def _derived(self) -> dict[object, Any]:
         return {}
 
     def pending_in(self, namespace: str) -> list[Pod]:
@@ -98,7 +99,8 @@ class Snapshot(Struct, frozen=True, dict=True):
         return self.objects_in(type_, index_key).get(name)
 
     def objects_in(self, type_: type[T], index_key: str = "") -> Mapping[str, T]:
-        return cast("Mapping[str, T]", self.objects.get(type_.KIND, _NOTHING).get(index_key, _NOTHING))
+        found: Mapping[str, Any] = self.objects.get(type_.KIND, _NOTHING).get(index_key, _NOTHING)
+        return found
 
     def every(self, type_: type[T]) -> Iterator[T]:
         for bucket in self.objects.get(type_.KIND, {}).values():
@@ -162,29 +164,30 @@ class SnapshotBuilder:
 
     def find(self, like: T) -> T | None:
         """The object that `put(like)` would replace."""
-        bucket = self._objects.get(like.KIND, _NOTHING).get(like.index_key, _NOTHING)
-        return cast("T | None", bucket.get(like.metadata.name))
+        bucket: Mapping[str, Any] = self._objects.get(like.KIND, _NOTHING).get(like.index_key, _NOTHING)
+        return bucket.get(like.metadata.name)
 
     def index(self, kind: Kind) -> Index:
         """A view that the next change may alter."""
         return self._objects.get(kind, _NOTHING)
 
-    def put(self, new: Object) -> None:
-        bucket = self._bucket(new)
-        old = bucket.get(new.metadata.name)
-        bucket[new.metadata.name] = new
+    def put(self, new: Object) -> Object | None:
+        """Returns the object that it replaces."""
+        bucket, name = self._bucket(new), new.metadata.name
+        old, bucket[name] = bucket.get(name), new
         if isinstance(new, Pod):
-            if isinstance(old, Pod):
-                if self._swap(old, new):
-                    return
+            if not isinstance(old, Pod):
+                self._bind(new)
+            elif not self._swap(old, new):
                 self._unbind(old)
-            self._bind(new)
+                self._bind(new)
         elif isinstance(new, Node):
             self._put_node(new)
         elif isinstance(new, ResourceClaim):
             if isinstance(old, ResourceClaim):
                 self._free_devices(old)
             self._hold_devices(new)
+        return old
 
     def drop(self, gone: Object) -> None:
         old = self.find(gone)
@@ -245,7 +248,7 @@ class SnapshotBuilder:
         self._nodes[node.name] = info
 
     def _swap(self, old: Pod, new: Pod) -> bool:
-        """A shortcut for a change that leaves the node's sums as they are, such as a pod turning Ready."""
+        """A shortcut for a change that keeps the node's sums, such as a pod turning Ready or terminating."""
         info = self._nodes.get(new.spec.node_name)
         if info is None or not same_reservation(old, new):
             return False

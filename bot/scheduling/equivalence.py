@@ -23,7 +23,7 @@ _OWN_LABELS = (
 def equivalence_key(pod: Pod, snapshot: Snapshot) -> bytes:
     spec, labels = pod.spec, pod.labels
     if spec.volumes:
-        spec = replace(spec, volumes=tuple(volume for volume in spec.volumes if volume.affects_scheduling))
+        spec = replace(spec, volumes=spec.scheduling_volumes)
     if labels and spec.scheduler_name == DEFAULT_SCHEDULER:  # another scheduler may read any label
         theirs, own = snapshot.derived(_anti_affinity_keys), _keys_of_own_rules(spec)
         labels = {key: value for key, value in labels.items() if key in theirs or key in own}

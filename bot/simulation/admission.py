@@ -18,6 +18,7 @@ from bot.model.snapshot import Snapshot
 from bot.simulation.limit_ranges import limits_in, with_defaults
 
 Containers = tuple[Container, ...]
+_NO_TERMS = PodAffinity()
 _SYSTEM_CLASSES = {
     name: PriorityClass(Meta(name), value)
     for name, value in ((CLUSTER_CRITICAL, SYSTEM_PRIORITY), (NODE_CRITICAL, SYSTEM_PRIORITY + 1000))
@@ -53,6 +54,8 @@ def admitted(
         return (*getattr(spec, field), *(x for x in getattr(real, field) if x not in getattr(before, field)))
 
     def mutated(own: Containers, theirs: Containers) -> Containers:
+        if own == theirs:
+            return theirs
         if Kind.LIMIT_RANGE in snapshot.gaps:
             own = tuple(_with_shown_defaults(container, like) for container in own)
         return _mutated(own, theirs, like, limits)
@@ -188,6 +191,8 @@ def _defaulted(container: Container, limits: Sequence[Limit], spec: PodSpec) -> 
 
 def _keyed(affinity: Affinity, labels: Labels) -> Affinity:
     """With matchLabelKeys and mismatchLabelKeys folded into the selectors."""
+    if affinity.pod_affinity == affinity.pod_anti_affinity == _NO_TERMS:
+        return affinity
 
     def term(rule: PodAffinityTerm) -> PodAffinityTerm:
         keys = (("In", rule.match_label_keys), ("NotIn", rule.mismatch_label_keys))

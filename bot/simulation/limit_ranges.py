@@ -39,8 +39,12 @@ def within_limits(pod: Pod, snapshot: Snapshot) -> bool:
     each = [(amounts(c.resources.requests), amounts(c.resources.limits)) for c in pod.spec.all_containers]
     if any(asked.get(resource, 0) > cap for asked, caps in each for resource, cap in caps.items()):
         return False
-    by_type = {"Container": each, "Pod": [(requests_of(pod, snapshot.site.version), dict(limits_of(pod)))]}
-    limits = limits_in(pod.namespace, snapshot)
+    if not (limits := list(limits_in(pod.namespace, snapshot))):
+        return True
+    by_type: dict[str, Sequence[tuple[Amounts, Amounts]]] = {
+        "Container": each,
+        "Pod": [(requests_of(pod, snapshot.site.version), dict(limits_of(pod)))],
+    }
     return not any(_breaks(limit, asked, caps) for limit in limits for asked, caps in by_type.get(limit.type, []))
 
 

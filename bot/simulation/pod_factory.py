@@ -103,7 +103,8 @@ class PodFactory:
             owner_references=(OwnerRef(owner.KIND, owner.name, owner.uid, controller=True),),
             annotations=Annotations(note_on_defaults(template.spec, list(limits_in(owner.namespace, state.base)))),
         )
-        return Template(metadata, admitted(template.spec, labels, owner.namespace, state.base, like))
+        spec = admitted(template.spec, labels, owner.namespace, state.base, like)
+        return Template(metadata, replace(spec, volumes=spec.scheduling_volumes))
 
 
 def create_pvc(

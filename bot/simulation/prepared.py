@@ -1,7 +1,7 @@
 """Keeps the plugins that are prepared for each class up to date. A pod that moves is told only to those it concerns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from bot.model.node import NodeInfo
 from bot.model.pod import DEFAULT_SCHEDULER, Pod
@@ -28,7 +28,7 @@ class PreparedPlugins:
         self._counting: _Classes = defaultdict(dict)  # by the topics of the pods that they count
         self._selectable: _Classes = defaultdict(dict)  # by their own pods' topics
         self._epoch = self._nodes_changed = self._claims_changed = 0
-        self._last: tuple[Pod, list[Topic], list[Topic]] | None = None
+        self._topics: dict[Hashable, tuple[Pod, tuple[list[Topic], list[Topic]]]] = {}  # the pod keeps its ids taken
 
     def is_replayable(self, group: EquivalenceClass) -> bool:
         pod, spec = group.example, group.example.spec
@@ -131,17 +131,13 @@ class PreparedPlugins:
                     yield group
 
     def _topics_of(self, pod: Pod) -> tuple[list[Topic], list[Topic]]:
-        """Its own, and those that its affinity terms select. Replicas come in runs, and share them."""
-        meta, affinity = pod.metadata, pod.spec.affinity
-        if self._last and not pod.spec.volumes:
-            last, own, selected = self._last
-            same = last.metadata.labels is meta.labels and last.spec.affinity is affinity
-            if same and last.metadata.namespace == meta.namespace and not last.spec.volumes:
-                return own, selected
-        terms = affinity.pod_anti_affinity.required
-        terms += tuple([term for term, _ in affinity.scored_terms])
-        self._last = pod, pod_topics(pod), term_topics(terms, meta.namespace)
-        return self._last[1:]
+        """Its own, and those that its affinity terms select. Replicas share their labels and affinity."""
+        meta, spec = pod.metadata, pod.spec
+        key = id(meta.labels), id(spec.affinity), meta.namespace, *(pod.pvc_names if spec.volumes else ())
+        if (known := self._topics.get(key)) is None:
+            terms = (*spec.required_anti_affinity, *[term for term, _ in spec.affinity.scored_terms])
+            known = self._topics[key] = pod, (pod_topics(pod), term_topics(terms, meta.namespace))
+        return known[1]
 
     def _watch(self, group: EquivalenceClass, counters: Iterable[PodCounter]) -> None:
         topics = [topic for counter in counters for topic in counter.topics()]

@@ -109,9 +109,11 @@ class QuotaLedger:
 
     def record(self, pod: Pod, step: int) -> None:
         """A pod was created (+1) or deleted (-1)."""
-        unread = Kind.QUOTA in self._state.base.gaps
+        base = self._state.base
+        if not ((unread := Kind.QUOTA in base.gaps) or base.objects_in(Quota, pod.metadata.namespace)):
+            return
         if names := [quota.name for quota in self._covering(pod)] + ([""] if unread else []):
-            for entry, value in quota_cost(pod, self._state.base.site.version).items():
+            for entry, value in quota_cost(pod, base.site.version).items():
                 for name in names:
                     self._added[pod.namespace, name, entry] += step * value
 

@@ -6,7 +6,9 @@ from contextlib import suppress
 
 from msgspec import Struct, field
 
+from bot.inventory.owners import workload_of
 from bot.model.kinds import Kind, Ref
+from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
 from bot.simulation.budget import Budget, OutOfBudget
 from bot.simulation.cluster import Cluster
@@ -80,9 +82,8 @@ def run(snapshot: Snapshot, actors: Sequence[Actor], policy: Policy, budget: Bud
     controllers, scheduler, used = cluster.controllers, cluster.scheduler, cluster.quotas.with_usage()
 
     def having(keys: set[str]) -> frozenset[Ref]:
-        return frozenset(
-            ref for ref, each in controllers.items() if keys and any(p.key in keys for p in each.pods.values())
-        )
+        pods = (cluster.state.get(Pod, *key.split("/")) for key in keys)
+        return frozenset(workload_of(pod, snapshot) for pod in pods if pod and not pod.terminating)
 
     return SimulationResult(
         snapshot=cluster.state.snapshot.changed(used) if used else cluster.state.snapshot,

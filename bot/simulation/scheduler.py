@@ -183,7 +183,7 @@ class Scheduler:
 
     def _bind(self, pod: Pod, node: NodeInfo) -> None:
         status = READY if self._will_be_ready(pod) else NOT_READY
-        if pod.spec.volumes:
+        if pod.spec.scheduling_volumes:
             self._reserve_volumes(pod, node)
         if uses_devices(pod, self._state.base) and self._claims.reserve(pod, node):
             self._plugins.claims_changed()

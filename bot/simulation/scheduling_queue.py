@@ -4,8 +4,10 @@ Pods that were waiting before the run, and that nobody asked about, have been re
 only when a node gains room, and only for that node, until one of them is placed and its spread opens other domains.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
+
+from msgspec.structs import replace
 
 from bot.model.node import NodeInfo
 from bot.model.pod import Pod
@@ -22,6 +24,8 @@ from bot.simulation.waiting_pods import Batch, oldest_first, waiting_batches
 
 FEW_CLASSES = 8  # for more, a pass over the nodes for each costs more than sets of nodes that all share
 _FEW_OPENINGS = 32
+_OVERLAPPING = 50  # bursts at a time; the controller manager has 5 workers for each kind of workload
+Turn = tuple[EquivalenceClass, int]
 
 
 class SchedulingQueue:
@@ -102,7 +106,7 @@ class SchedulingQueue:
         self._state.budget.spend(len(self._waiting) // 4)
         self.active |= self._waiting
 
-    def turns(self) -> list[tuple[EquivalenceClass, int]]:
+    def turns(self) -> list[Turn]:
         """The classes that are due, in order, each with how many of its pods go before the next turn."""
         if names := self._openings[self._announced :]:
             self._announced, nodes = len(self._openings), self._state.nodes
@@ -112,15 +116,22 @@ class SchedulingQueue:
             return [(group, len(group.pods)) for group in sorted(self.active, key=_turn)]
         # Controllers make their pods in bursts, which overlap or not.
         turns = [(group, len(group.pods)) for group in self.active]
-        if seed % 2 == 0 and len(turns) > 1:
-            turns = [(group, 1) for group, pods in turns for _ in range(pods)]
-        self._state.budget.spend(len(turns) // 3)
         self._lot.shuffle(turns)
+        if seed % 2 == 0 and len(turns) > 1:
+            turns = list(self._overlapping(turns))
+        self._state.budget.spend(len(turns) // 3)
         return sorted(turns, key=lambda turn: -turn[0].example.spec.priority)
+
+    def _overlapping(self, bursts: Sequence[Turn]) -> Iterator[Turn]:
+        for at in range(0, len(bursts), _OVERLAPPING):
+            mixed = [(group, 1) for group, pods in bursts[at : at + _OVERLAPPING] for _ in range(pods)]
+            self._lot.shuffle(mixed)
+            yield from mixed
 
     def _new_class(self, pod: Pod, key: bytes, followed: bool) -> EquivalenceClass:
         base = self._state.base
         self._state.budget.spend(10)
+        pod = replace(pod, spec=replace(pod.spec, volumes=pod.spec.scheduling_volumes))  # any volume slows a search
         group = EquivalenceClass(pod, local_checks(pod, key, base), requests_of_any_node(pod, base))
         group.uses_devices = uses_devices(pod, base)
         owner = pod.controller.uid if pod.controller else ""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol, TypeVar, cast
 
+from bot.inventory.stranded import is_silent
 from bot.model.kinds import Kind
 from bot.model.meta import Object
 from bot.model.node import Node, NodeInfo
@@ -28,6 +29,7 @@ class ClusterState:
         self.consulted = {Kind.NODE, Kind.POD}
         self.changes = Changes(base)  # the scheduler keeps it up
         self.stopping: list[Pod] | None = None  # if a list, ReplicaSets' pods stay Terminating, and are noted here
+        self.dead_nodes = base.derived(_dead_nodes).copy()
         self._builder = SnapshotBuilder(base)
         self._frozen: Snapshot | None = base
 
@@ -66,12 +68,14 @@ class ClusterState:
 
     def put(self, new: Object) -> None:
         self.budget.spend(_WRITE_COST)
-        old, self._frozen = self._builder.find(new), None
-        self._builder.put(new)
-        for observer in self.observers:
-            if isinstance(new, Pod):
-                observer.pod_changed(cast("Pod | None", old), new)
-            elif isinstance(new, Node):
+        old, self._frozen = self._builder.put(new), None
+        if isinstance(new, Pod):
+            before = old if isinstance(old, Pod) else None
+            for observer in self.observers:
+                observer.pod_changed(before, new)
+        elif isinstance(new, Node):
+            (self.dead_nodes.add if _is_dead(self.nodes[new.name]) else self.dead_nodes.discard)(new.name)
+            for observer in self.observers:
                 observer.node_changed(self.nodes[new.name], added=old is None)
 
     def delete(self, pod: Pod) -> None:
@@ -82,3 +86,11 @@ class ClusterState:
             self._builder.drop(old)
             for observer in self.observers:
                 observer.pod_changed(old, None)
+
+
+def _is_dead(node: NodeInfo) -> bool:
+    return node.tainted_or_cordoned and is_silent(node.node)
+
+
+def _dead_nodes(snapshot: Snapshot) -> set[str]:
+    return {node.name for node in snapshot.nodes.values() if node.tainted_or_cordoned and _is_dead(node)}

@@ -51,5 +51,5 @@ def _for_scheduling(spec: PodSpec) -> PodSpec:
         init_containers=tuple(replace(each, image="", security_context=None) for each in spec.init_containers),
         image_pull_secrets=(),
         security_context=PodSecurityContext(),
-        volumes=tuple(volume for volume in spec.volumes if volume.affects_scheduling),
+        volumes=spec.scheduling_volumes,
     )

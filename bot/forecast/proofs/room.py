@@ -103,7 +103,7 @@ def is_covered(pod: Pod, snapshot: Snapshot) -> bool:
         return False
     if spec.pod_group or required_features(pod, snapshot):
         return False
-    if not any(volume.affects_scheduling for volume in spec.volumes):
+    if not spec.scheduling_volumes:
         return True
     if required_drivers(pod, snapshot):
         return False
@@ -297,7 +297,8 @@ class Room:
     def _priced(self, region: Region, asked: Mapping[str, int]) -> Prices:
         self._budget.spend(1 + len(region.places) // 2)
         needs = [(resource, value - 1, self._usual.get(resource, 1)) for resource, value in asked.items()]
-        each = [max(min([(p.free.get(r, 0) - less) / usual for r, less, usual in needs]), 0) for p in region.places]
+        slack = [[(p.free.get(r, 0) - less) / usual for p in region.places] for r, less, usual in needs]
+        each = [least if least > 0 else 0 for least in map(min, zip(*slack, strict=True))]
         return Prices(region, each, sum(each))
 
 
@@ -313,7 +314,7 @@ def _mean_free(places: Sequence[Place]) -> dict[str, float]:
 
 
 def _volumes_of(pod: Pod) -> int:
-    return sum(volume.affects_scheduling for volume in pod.spec.volumes)
+    return len(pod.spec.scheduling_volumes)
 
 
 def _rounded_up(value: int) -> int:

@@ -102,7 +102,7 @@ def _attachments(node: str, snapshot: Snapshot) -> Iterator[Handle]:
 
 
 def _kinds(pod: Pod, snapshot: Snapshot) -> Iterator[Kind]:
-    if any(volume.affects_scheduling for volume in pod.spec.volumes):
+    if pod.spec.scheduling_volumes:
         yield Kind.CSI_NODE
         if snapshot.objects_in(CsiNode):
             yield from (Kind.PVC, Kind.VOLUME)

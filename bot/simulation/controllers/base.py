@@ -14,7 +14,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.inventory.owners import revision_hash, revisions
-from bot.inventory.stranded import is_silent
 from bot.model.kinds import Kind, Ref
 from bot.model.pod import Pod, Template
 from bot.model.workloads import Workload
@@ -35,6 +34,9 @@ class Stage(IntEnum):
     UNPLACED = 1
     FAILING = 2
     AVAILABLE = 3  # Ready, or starting with no error so far
+
+
+_Group = tuple[str, Stage]  # a revision and a stage
 
 
 class Replicas(Struct, frozen=True):
@@ -81,17 +83,17 @@ class Controller:
     def __init__(self, workload: Ref, pods: Sequence[Pod], state: ClusterState, policy: Policy) -> None:
         self.workload, self.state, self.policy = workload, state, policy
         self.pods: dict[str, Pod] = {}  # neither finished nor terminating
-        self.terminating = {pod.name: pod for pod in pods if pod.terminating and not pod.finished}
+        self.terminating: dict[str, Pod] = {}
         self.unknown = False  # whether it would have done something that we cannot predict
         self.given_up = False  # nothing will bring back the pods that it has lost
         self._deleting = ""  # the name of the last pod that it deleted itself
-        self._stages: dict[str, Stage] = {}
-        self._groups: dict[tuple[str, Stage], dict[str, Pod]] = defaultdict(dict)  # by revision and stage
+        self._groups: dict[_Group, dict[str, Pod]] = defaultdict(dict)
+        self._group_of: dict[str, _Group] = {}
         self._replaced = 0
         state.budget.spend(10 + len(pods) * 3 // 2)
         for pod in pods:
-            if not (pod.finished or pod.terminating):
-                self._file(pod, self._stage_of(pod))
+            if not pod.finished:
+                self._take(pod)
         self._at_first = len(self.pods)
         self._is_bare_pod = workload.known is Kind.POD and all(pod.name == workload.name for pod in pods)
         template_hashes = {template_hash for template_hash, _ in self._groups}
@@ -108,16 +110,14 @@ class Controller:
         return Replicas(self.wanted, ready, pending, missing, self._replaced)
 
     def lack(self) -> Lack:
-        running = self.wanted - self._running(self.pods.values())
-        return Lack(max(running, 0), 0)
+        return Lack(max(self.wanted - sum(self._running().values()), 0), 0)
 
     def at(self, stage: Stage) -> list[Pod]:
         return [pod for (_, own), pods in self._groups.items() if own is stage for pod in pods.values()]
 
     def on_dead_nodes(self, pods: Iterable[Pod]) -> list[Pod]:
-        nodes = self.state.nodes
-        placed = ((pod, nodes.get(pod.spec.node_name)) for pod in pods)
-        return [pod for pod, node in placed if node and node.tainted_or_cordoned and is_silent(node.node)]
+        dead = self.state.dead_nodes
+        return [pod for pod in pods if pod.spec.node_name in dead] if dead else []
 
     def reconcile(self) -> bool:
         """One pass of the controller. Returns whether it did anything."""
@@ -129,17 +129,16 @@ class Controller:
 
     def observe(self, old: Pod | None, new: Pod | None) -> None:
         if old:
-            goes = old.name in self.pods and (new is None or new.terminating)
-            self.terminating.pop(old.name, None)
+            name = old.metadata.name
+            goes = name in self.pods and (new is None or new.terminating)
+            self.terminating.pop(name, None)
             self._replaced += goes and old.ready
-            self._unfile(old.name)
-            if goes and old.name != self._deleting:
+            self._unfile(name)
+            if goes and name != self._deleting:
                 self.deleted_by_other(old)
             self._deleting = ""
-        if new and new.terminating:
-            self.terminating[new.name] = new
-        elif new:
-            self._file(new, self._stage_of(new))
+        if new:
+            self._take(new)
 
     def deleted_by_other(self, pod: Pod) -> None:
         """By a person, an eviction or preemption."""
@@ -155,30 +154,38 @@ class Controller:
         )
 
     def is_available(self, pod: Pod) -> bool:
-        return self._stages[pod.name] is Stage.AVAILABLE
+        return self._group_of[pod.name][1] is Stage.AVAILABLE
 
-    def _running(self, pods: Iterable[Pod]) -> int:
-        placed = [pod for pod in pods if pod.spec.node_name and self._stages[pod.name] is not Stage.REFUSED]
-        return len(placed) - len(self.on_dead_nodes(placed))
+    def _running(self) -> dict[str, int]:
+        """How many pods of each revision are on a live node."""
+        found: dict[str, int] = defaultdict(int)
+        for (template_hash, stage), pods in self._groups.items():
+            if stage > Stage.UNPLACED:
+                found[template_hash] += len(pods) - len(self.on_dead_nodes(pods.values()))
+        return found
 
     def _has_ready(self, template_hash: str) -> bool:
         return any(pod.ready for pod in self._groups[template_hash, Stage.AVAILABLE].values())
 
-    def _stage_of(self, pod: Pod) -> Stage:
-        if not pod.spec.node_name:
-            return Stage.UNPLACED
-        if pod.pending:
+    def _take(self, pod: Pod) -> None:
+        if pod.metadata.deletion_timestamp:
+            self.terminating[pod.metadata.name] = pod
+        elif not pod.spec.node_name:
+            self._file(pod, Stage.UNPLACED)
+        elif pod.status.phase != "Pending":
+            self._file(pod, Stage.AVAILABLE if pod.status.holds("Ready") else Stage.FAILING)
+        else:
             self.state.consult_if_read(Kind.EVENT)
-        return Stage.FAILING if is_failing(pod, self.state.base) else Stage.AVAILABLE
+            self._file(pod, Stage.FAILING if is_failing(pod, self.state.base) else Stage.AVAILABLE)
 
     def _file(self, pod: Pod, stage: Stage) -> None:
         name = pod.metadata.name
-        self.pods[name], self._stages[name] = pod, stage
-        self._groups[revision_hash(pod), stage][name] = pod
+        self._group_of[name] = group = revision_hash(pod), stage
+        self.pods[name] = self._groups[group][name] = pod
 
     def _unfile(self, name: str) -> None:
-        if pod := self.pods.pop(name, None):
-            del self._groups[revision_hash(pod), self._stages.pop(name)][name]
+        if self.pods.pop(name, None):
+            del self._groups[self._group_of.pop(name)][name]
 
 
 class WorkloadController(Controller):
@@ -230,8 +237,9 @@ class WorkloadController(Controller):
         return alike and len(self.pods) == self.wanted and not (self.terminating or self.unknown)
 
     def lack(self) -> Lack:
-        new = self._running(filter(self.is_new, self.pods.values())) if self.rolls_out else self.wanted
-        return Lack(super().lack().running, max(self.wanted - new, 0))
+        running, wanted = self._running(), self.wanted
+        new = running[self.template_hash] if self.rolls_out else wanted
+        return Lack(max(wanted - sum(running.values()), 0), max(wanted - new, 0))
 
     def successor(self, pod: Pod | None) -> Pod:
         """The pod that it would make in place of this one, or in addition for None. It is not created."""
@@ -268,7 +276,7 @@ class WorkloadController(Controller):
             self._file(pod, Stage.REFUSED)
 
     def delete(self, pod: Pod) -> None:
-        if self._stages[pod.name] is Stage.REFUSED:
+        if self._group_of[pod.name][1] is Stage.REFUSED:
             self._unfile(pod.name)
         else:
             self._deleting, state = pod.name, self.state

@@ -1,5 +1,6 @@
 """A Deployment rolls within maxSurge and maxUnavailable, so old pods keep their room until new ones run."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from bot.inventory.owners import revision_hash
@@ -28,7 +29,7 @@ class DeploymentController(WorkloadController):
         self, owner: Workload, pods: Sequence[Pod], state: ClusterState, policy: Policy, quotas: QuotaLedger
     ) -> None:
         super().__init__(owner, pods, state, policy, quotas)
-        self._lost: list[str] = []  # the revision of each pod that something else has deleted
+        self._lost: dict[str, int] = defaultdict(int)  # by revision, the pods that something else has deleted
 
     @property
     def rolls_out(self) -> bool:
@@ -40,11 +41,11 @@ class DeploymentController(WorkloadController):
 
     def deleted_by_other(self, pod: Pod) -> None:
         super().deleted_by_other(pod)
-        self._lost.append(revision_hash(pod))
+        self._lost[revision_hash(pod)] += 1
 
     def reconcile(self) -> bool:
-        if self._lost:  # its ReplicaSet replaces it, even an old one, and even while the Deployment is paused
-            return self._grow_revision(self._lost.pop(), 1)
+        if self._lost:  # their ReplicaSet replaces them, even an old one, and even while the Deployment is paused
+            return self._grow_revision(*self._lost.popitem())
         spec, new = self.owner.spec, [self.template_hash]
         old = [template_hash for template_hash in self.template_hashes if template_hash != self.template_hash]
         missing = spec.replicas - self.number(self.template_hash)

@@ -25,7 +25,7 @@ from bot.model.change import FixKind
 from bot.model.kinds import Kind, Ref
 from bot.model.node import HOSTNAME
 from bot.model.placement import Taint
-from bot.model.quantity import CPU, MEMORY, amounts, with_unit
+from bot.model.quantity import CPU, MEMORY, Amounts, amounts, with_unit
 from bot.model.requests import requests_of
 from bot.model.selectors import Requirement, requirements_from_labels
 from bot.model.words import clipped, listed
@@ -197,7 +197,7 @@ def _why_idle(pools: list[NodePool], case: Case) -> Iterator[Link]:
         yield PoolLimitReached(ready[0].ref, usage(ready[0]))
 
 
-def _is_full(pool: NodePool, asked: dict[str, int]) -> bool:
+def _is_full(pool: NodePool, asked: Amounts) -> bool:
     used = amounts(pool.status.resources)
     return any(used.get(r, 0) + asked.get(r, r == "nodes") > limit for r, limit in amounts(pool.spec.limits).items())
 

@@ -15,7 +15,7 @@ from bot.model.cause import Cause, Outlook
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.change import FixKind
 from bot.model.pod import PodSpec
-from bot.model.quantity import rounded
+from bot.model.quantity import Amounts, rounded
 from bot.model.requests import requests_of
 
 # For each cause: a part of the template, and whether the new one is stricter in it than the old.
@@ -91,7 +91,7 @@ def _follow(said: SchedulerSays, case: Case) -> Iterator[Link]:
                 return
 
 
-def _requests(spec: PodSpec, case: Case) -> dict[str, int]:
+def _requests(spec: PodSpec, case: Case) -> Amounts:
     """Of a template, where a limit stands for a request that is not set."""
     containers, inits = (
         tuple(
