@@ -81,6 +81,10 @@ class Snapshot(Struct, frozen=True, dict=True):
             found = self._derived[entry] = make(*args, self)
         return found
 
+    def memo(self, key: Hashable) -> dict[Any, Any]:
+        """A table for results that the caller works out itself. It starts empty, and lasts as long as the snapshot."""
+        return cast("dict[Any, Any]", self._derived.setdefault(key, {}))
+
     @cached_property
     def _derived(self) -> dict[object, Any]:
         return {}

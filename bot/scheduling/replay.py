@@ -98,7 +98,8 @@ def replay(pod: Pod, snapshot: Snapshot) -> Replay:
     if named is None:
         names, nodes = snapshot.derived(nodes_by_name)
         # Most pods have the same tolerations, and a dead zone taints thousands of nodes.
-        known, tolerations = snapshot.derived(_states_by_tolerations), pod.spec.tolerations
+        known: dict[tuple[Toleration, ...], list[Blockers]] = snapshot.memo("node states by tolerations")
+        tolerations = pod.spec.tolerations
         states = known.get(tolerations) or checks.state_of_each(nodes)
         if len(known) < _MAX_KEPT:
             known[tolerations] = states
@@ -116,10 +117,6 @@ def replay(pod: Pod, snapshot: Snapshot) -> Replay:
 def nodes_by_name(snapshot: Snapshot) -> tuple[list[str], list[NodeInfo]]:
     names = sorted(snapshot.nodes)
     return names, [snapshot.nodes[name] for name in names]
-
-
-def _states_by_tolerations(snapshot: Snapshot) -> dict[tuple[Toleration, ...], list[Blockers]]:
-    return {}
 
 
 def nominees(nominated: Iterable[Pod], pod: Pod) -> dict[str, list[Pod]]:

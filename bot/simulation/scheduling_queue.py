@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from bot.model.node import NodeInfo
 from bot.model.pod import Pod
-from bot.model.snapshot import Snapshot
 from bot.scheduling.devices.demand import requests_of_any_node, uses_devices
 from bot.scheduling.equivalence import equivalence_key, scoring_key
 from bot.scheduling.replay import nominees
@@ -57,7 +56,8 @@ class SchedulingQueue:
         return nominees(self.nominated.values(), pod) if self.nominated else {}
 
     def add(self, pods: Sequence[Pod], *, followed: bool) -> None:
-        state, keys = self._state, self._state.base.derived(_equivalence_keys, self._policy.choose is None)
+        state = self._state
+        keys: dict[str, bytes] = state.base.memo(("equivalence keys", self._policy.choose is None))
         state.budget.spend(1 + len(pods))
         for pod in pods:
             # Keys are cached for the snapshot's own pods, which every run shares.
@@ -178,7 +178,3 @@ class SchedulingQueue:
 
 def _turn(group: EquivalenceClass) -> tuple[int, bool]:
     return -group.example.spec.priority, not group.competes
-
-
-def _equivalence_keys(scored: bool, snapshot: Snapshot) -> dict[str, bytes]:
-    return {}

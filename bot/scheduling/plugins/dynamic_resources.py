@@ -98,17 +98,14 @@ class DeviceCheck:
         if by_plugin not in self._allocators:
             claims = enumerate(self._demand.claims)
             wanted = [(index, own) for index, own in claims if not own.allocation and own.resource not in by_plugin]
-            requests, shared = requests_in(wanted, self._snapshot), base_of(self._snapshot).derived(_shared_allocators)
+            requests = requests_in(wanted, self._snapshot)
+            shared: dict[Requests, _Allocators] = base_of(self._snapshot).memo("device allocators")
             if (allocators := shared.get(requests)) is None:
                 if len(shared) >= _MAX_KEPT:
                     shared.clear()
                 allocators = shared[requests] = _Allocators(requests)
             self._allocators[by_plugin] = allocators
         return self._allocators[by_plugin]
-
-
-def _shared_allocators(snapshot: Snapshot) -> dict[Requests, _Allocators]:
-    return {}
 
 
 def _by_layout(reads: frozenset[str] | None, snapshot: Snapshot) -> list[list[NodeInfo]]:
