@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from enum import Enum
 from functools import lru_cache
 
+from bot.diagnosis.label_names import OS
 from bot.inventory.pools import node_groups
 from bot.model.autoscalers import STATUS_MAP, NodeClaim
 from bot.model.cause import AutoscalerState
@@ -161,7 +162,7 @@ def stalled_for(claim: NodeClaim, now: datetime) -> timedelta | None:
         return None
     last = status.condition("Registered" if status.holds("Registered") else "Launched")
     age = now - ((last and last.last_transition_time) or claim.metadata.creation_timestamp or now)
-    slow = "metal" in claim.labels.get(INSTANCE_TYPE, "") or claim.labels.get("kubernetes.io/os") == "windows"
+    slow = "metal" in claim.labels.get(INSTANCE_TYPE, "") or claim.labels.get(OS) == "windows"
     return age if age >= (MAX_PROVISION_TIME if slow else _USUAL_STEP) else None
 
 

@@ -1,5 +1,6 @@
 """The conclusion about some pods of one workload, with the analysis that the card and the fixes go on from."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from bot.model.change import FixKind
 from bot.model.diagnosis import Root
 from bot.model.evidence import E, Evidence, first_of
 from bot.model.kinds import Ref
+from bot.model.node import NodeInfo
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
 from bot.model.workloads import Workload
@@ -60,6 +62,10 @@ class Case(Struct, frozen=True):
         return self.classification.cause
 
     @property
+    def outlook(self) -> Outlook | None:
+        return self.classification.outlook
+
+    @property
     def causes(self) -> tuple[Cause, ...]:
         return tuple(dict.fromkeys((self.cause, *self.classification.others)))
 
@@ -72,6 +78,11 @@ class Case(Struct, frozen=True):
     def analysis(self) -> NodeAnalysis | None:
         """Only if the cause comes from it."""
         return self.classification.analysis if self.classification.replay_explains else None
+
+    def selected_nodes(self) -> Iterator[NodeInfo]:
+        """Those that match the pod's nodeSelector and required node affinity."""
+        spec = self.pod.spec
+        return (node for node in self.snapshot.nodes.values() if spec.selects(node.labels, node.name))
 
     def rules_out(self, kind: FixKind) -> bool:
         """Whether a fault in its chain would undo such a fix, or be hidden by it."""

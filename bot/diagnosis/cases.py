@@ -166,11 +166,7 @@ def _split_by_scheduling_state(equivalent: list[Pod], snapshot: Snapshot) -> Ite
     for workload, pods in by_workload.items():
         first, placed = pods[0], sum(pod.key in bindings for pod in pods) if bindings else 0
         reported_causes = frozenset(reason.cause for reason in scheduler_message_of(first, snapshot).reasons)
-        overdue = (
-            None
-            if first.unscheduled_condition
-            else (first.metadata.creation_timestamp or snapshot.now) + SCHEDULER_RESPONSE_TIME < snapshot.now
-        )
+        overdue = None if first.unscheduled_condition else snapshot.age_of(first) > SCHEDULER_RESPONSE_TIME
         placement = workload if 0 < placed < len(pods) else bool(placed)
         # An autoscaler can find a node for some replicas and hit its limit on the rest.
         newest = state_of(newest_event(pods, snapshot))

@@ -1,6 +1,7 @@
 """A pod that waits for the rest of its gang. We do not read the PodGroup, so we know its pods but not its minCount."""
 
 from collections import defaultdict
+from typing import ClassVar
 
 from bot.diagnosis import crosscheck
 from bot.diagnosis.case import Classification, Details
@@ -25,11 +26,10 @@ class AboutGroup(Evidence, frozen=True):
 
 
 class WaitsForGroup(AboutGroup, frozen=True):
+    TAG: ClassVar[str] = "untried"
+
     def describe(self) -> str:
         return f"It waits for its pod group {self.group}."
-
-    def runbook_tags(self) -> tuple[str, ...]:
-        return ("untried",)
 
 
 class GroupRefused(AboutGroup, frozen=True):

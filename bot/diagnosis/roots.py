@@ -25,7 +25,7 @@ def shared_root(case: Case) -> Root | None:
     """A title names an object of a namespace only if the key does too."""
     own = (link for link in case.chain.links if not link.behind)
     if secret := first_of(PullSecretMissing, own):
-        return _missing("Secret", case.namespace, min(secret.names))
+        return missing_root("Secret", case.namespace, min(secret.names))
     return case.classification.root or root_of(case.classification.headline[0], case.namespace)
 
 
@@ -54,7 +54,7 @@ def root_of(symptom: Evidence, namespace: str) -> Root | None:
                 what = DENIERS[rejection.check]
                 return Root(f"denied:{what}/{name}", f"The {what} {name} denies their pods")
             if rejection.check is AdmissionCheck.SERVICE_ACCOUNT:
-                return _missing("ServiceAccount", namespace, name.rpartition("/")[2])
+                return missing_root("ServiceAccount", namespace, name.rpartition("/")[2])
             if rejection.check is AdmissionCheck.PRIORITY_CLASS:
                 return Root(f"priority-class:{name}", f"The PriorityClass {name} does not exist")
     return None
@@ -69,10 +69,10 @@ def _of_kubelet_error(error: KubeletError, namespace: str) -> Root | None:
             return Root(f"denied:{image.registry}", f"{image.registry} denies our pulls")
         return Root(f"image:{image.path}{image.version or ':latest'}", f"The image {error.subject} cannot be pulled")
     if error.fault is KubeletFault.MISSING_OBJECT:
-        return _missing(error.object_kind, namespace, error.subject)
+        return missing_root(error.object_kind, namespace, error.subject)
     # For a key that a volume lacks, the kubelet names the volume and not the object.
     if error.fault is KubeletFault.MISSING_KEY and error.cause is not Cause.VOLUME_MOUNT:
-        return _missing(error.object_kind, namespace, error.subject, "lacks a key")
+        return missing_root(error.object_kind, namespace, error.subject, "lacks a key")
     return None
 
 
@@ -82,5 +82,6 @@ def _empty_zones(zones: Iterable[str]) -> Root:
     return Root(f"no-node:{','.join(names)}", f"There is no node in {listed(names, joiner='or')}")
 
 
-def _missing(kind: str, namespace: str, name: str, state: str = "does not exist") -> Root:
-    return Root(f"missing:{kind}/{namespace}/{name}", f"The {kind} {name} in {namespace} {state}")
+def missing_root(kind: str, namespace: str, name: str, state: str = "does not exist") -> Root:
+    where = f" in {namespace}" if namespace else ""
+    return Root(f"missing:{kind}/{namespace}/{name}", f"The {kind} {name}{where} {state}")

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from typing import ClassVar
 
 from bot.diagnosis.case import Classification, Details
+from bot.inventory.csi_drivers import is_registered
 from bot.model.cause import Cause, Outlook
-from bot.model.csi import CsiDriver, CsiNode
 from bot.model.diagnosis import Root
 from bot.model.evidence import Evidence, Facts
 from bot.model.kinds import Kind, Ref
@@ -238,7 +238,7 @@ def _awaits_driver(
     failed = any(event.reason == "ProvisioningFailed" for event in events)
     asked = next((event.since for event in events if event.reason == "ExternalProvisioning"), None)
     waited = snapshot.now - (asked or pvc.metadata.creation_timestamp or snapshot.now)
-    registered = _is_registered(driver, snapshot)
+    registered = is_registered(driver, snapshot)
     # A provisioner with a slash in its name is not a CSI driver, and registers nothing.
     if not (failed or registered or "/" in driver) and snapshot.sees(Kind.CSI_DRIVER):
         why += (DriverNotRegistered(driver),)
@@ -249,11 +249,6 @@ def _awaits_driver(
         Details((PvcClass(storage_class.name), *why), _last_event(pvc, snapshot)),
         root=Root(f"driver:{driver}", f"{driver} makes no volumes"),
     )
-
-
-def _is_registered(driver: str, snapshot: Snapshot) -> bool:
-    on_nodes = (known.name for node in snapshot.every(CsiNode) for known in node.spec.drivers or ())
-    return driver in snapshot.objects_in(CsiDriver) or driver in on_nodes
 
 
 def _last_event(pvc: Pvc, snapshot: Snapshot) -> tuple[Evidence, ...]:

@@ -45,7 +45,7 @@ from bot.diagnosis.unverifiable import (
 from bot.model.cause import AutoscalerState, Cause, Outlook
 from bot.model.diagnosis import Root
 from bot.model.kinds import Kind
-from bot.model.pod import DEFAULT_SCHEDULER, Pod
+from bot.model.pod import DEFAULT_SCHEDULER, FARGATE_SCHEDULER, Pod
 from bot.model.requests import NEWEST
 from bot.model.snapshot import Gap, Snapshot
 from bot.scheduling.devices.demand import uses_devices
@@ -55,7 +55,6 @@ from bot.signals.scheduler import SchedulerMessage, SchedulerReason
 
 SCHEDULER_RESPONSE_TIME = timedelta(minutes=1)  # a working scheduler has answered by then
 FARGATE_START = timedelta(minutes=5)
-FARGATE_SCHEDULER = "fargate-scheduler"
 
 
 def classify_unplaced(pods: Sequence[Pod], snapshot: Snapshot) -> Classification:
@@ -79,10 +78,6 @@ def classify_unplaced(pods: Sequence[Pod], snapshot: Snapshot) -> Classification
     return replace(found, autoscaler=report)
 
 
-def _age_of(pod: Pod, snapshot: Snapshot) -> timedelta:
-    return snapshot.now - (pod.metadata.creation_timestamp or snapshot.now)
-
-
 def _by_nodes(pods: Sequence[Pod], snapshot: Snapshot) -> Classification:
     pod = pods[0]
     doubt = crosscheck.unmodelled(pod, snapshot)
@@ -100,7 +95,7 @@ def _by_nodes(pods: Sequence[Pod], snapshot: Snapshot) -> Classification:
         if said and analysis and not analysis.fits:
             return _from_replay(analysis, pods, doubt)
         if said or not unbound_pvcs.classify_provisioning(pod, snapshot):
-            found = classify_in_group(pod, group, snapshot, overdue=_age_of(pod, snapshot) > SCHEDULER_RESPONSE_TIME)
+            found = classify_in_group(pod, group, snapshot, overdue=snapshot.age_of(pod) > SCHEDULER_RESPONSE_TIME)
             return replace(found, analysis=analysis, others=analysis.others if analysis else (), unverifiable=doubt)
     if analysis and uses_devices(pod, snapshot) and (error := classify_selector_error(analysis)):
         return error
@@ -154,8 +149,8 @@ def _contradicts(reason: SchedulerReason, analysis: NodeAnalysis, said: tuple[Ca
 def _from_replay(analysis: NodeAnalysis, pods: Sequence[Pod], doubt: Unverifiable | None) -> Classification:
     pod, snapshot, rule = analysis.pod, analysis.snapshot, rule_for(analysis.cause)
     outlook, under_way = outlook_of(analysis, pods)
-    if not doubt and not pod.unscheduled_condition and _age_of(pod, snapshot) > SCHEDULER_RESPONSE_TIME:
-        doubt = SchedulerMayBeDown(_age_of(pod, snapshot))
+    if not doubt and not pod.unscheduled_condition and snapshot.age_of(pod) > SCHEDULER_RESPONSE_TIME:
+        doubt = SchedulerMayBeDown(snapshot.age_of(pod))
     if not doubt and Gap.STALE in (snapshot.gaps.get(Kind.NODE), snapshot.gaps.get(Kind.POD)):
         doubt = StaleCluster()
     return Classification(
@@ -192,14 +187,14 @@ def _fits(analysis: NodeAnalysis, said: tuple[Cause, ...]) -> Classification:
 
 def _being_bound(pod: Pod, snapshot: Snapshot) -> Classification:
     """A nomination with no refusal is no preemption: from 1.35, the scheduler thus marks a binding that takes time."""
-    headline = BeingBound(pod.status.nominated_node_name, _age_of(pod, snapshot))
+    headline = BeingBound(pod.status.nominated_node_name, snapshot.age_of(pod))
     if headline.waited < unbound_pvcs.PROVISIONING:
         return Classification(Cause.STARTING, Outlook.CLEARING, (headline,))
     return Classification(Cause.UNKNOWN, None, (headline,))
 
 
 def _unanswered(pod: Pod, snapshot: Snapshot) -> Classification:
-    name, age = pod.spec.scheduler_name, _age_of(pod, snapshot)
+    name, age = pod.spec.scheduler_name, snapshot.age_of(pod)
     if name == FARGATE_SCHEDULER and age < FARGATE_START:
         return Classification(Cause.STARTING, Outlook.CLEARING, (FargateStarting(age),))
     return Classification(

@@ -8,9 +8,9 @@ from bot.diagnosis.analysis import NodeAnalysis
 from bot.diagnosis.case import Classification, Details
 from bot.diagnosis.causes.device_claim import selector_error
 from bot.diagnosis.crosscheck import scheduler_message_of
+from bot.diagnosis.roots import missing_root
 from bot.model.catalog import TYPE_OF
 from bot.model.cause import Cause, Outlook
-from bot.model.diagnosis import Root
 from bot.model.evidence import Evidence, Facts
 from bot.model.kinds import Kind, Ref
 from bot.model.pod import Pod
@@ -34,9 +34,8 @@ class ClaimCannotBeUsed(Evidence, frozen=True):
 
     def describe(self) -> str:
         source, name = self.claim.source, self.claim.device_class
-        others = f" There {'is only' if len(self.existing) == 1 else 'are'} {listed(self.existing)}." * bool(
-            self.existing
-        )
+        verb = "is only" if len(self.existing) == 1 else "are"
+        others = f" There {verb} {listed(self.existing)}." if self.existing else ""
         if name:
             return f"Its {source.kind} {source.name} asks for the DeviceClass {name}, which does not exist.{others}"
         return f"Its {source.kind} {source.name} {self.claim.fault.value}.{others}"
@@ -68,18 +67,11 @@ def classify_claims(pod: Pod, snapshot: Snapshot) -> Classification | None:
         missing = Ref(Kind.DEVICE_CLASS, "", claim.device_class) if claim.device_class else claim.source
         lacking = claim.fault in (ClaimFault.MISSING, ClaimFault.NO_CLASS)
         headline = ClaimCannotBeUsed(claim, _existing(missing, snapshot) if lacking else ())
-        where = f" in {missing.namespace}" if missing.namespace else ""
-        root = Root(
-            f"missing:{missing.kind}/{missing.namespace}/{missing.name}",
-            f"The {missing.kind} {missing.name}{where} does not exist",
-        )
+        root = missing_root(missing.kind, missing.namespace, missing.name) if lacking else None
         details = silent if claim.fault in (ClaimFault.MISSING, ClaimFault.DELETED) else Details()
-        return Classification(
-            Cause.DEVICE_CLAIM, Outlook.NEEDS_CHANGE, (headline,), details, root=root if lacking else None
-        )
+        return Classification(Cause.DEVICE_CLAIM, Outlook.NEEDS_CHANGE, (headline,), details, root=root)
     unmade = next((own.source.name for own in demand.claims if not (own.claim or own.resource)), None)
-    age = snapshot.now - (pod.metadata.creation_timestamp or snapshot.now)
-    if unmade and age > CLAIM_CREATION and not pod.unscheduled_condition:
+    if unmade and snapshot.age_of(pod) > CLAIM_CREATION and not pod.unscheduled_condition:
         return Classification(Cause.DEVICE_CLAIM, Outlook.NEEDS_CHANGE, (ClaimNotMade(unmade),), silent)
     return None
 

@@ -16,6 +16,7 @@ from bot.model.storage import PodVolume
 _LIMIT_RANGER_NOTE = re.compile(r"([^:;]{1,500}) request for (?:init )?container ([^;\s]+)")
 _FINISHED = ("Succeeded", "Failed")
 DEFAULT_SCHEDULER = "default-scheduler"
+FARGATE_SCHEDULER = "fargate-scheduler"
 
 
 class Named(ApiStruct, frozen=True):

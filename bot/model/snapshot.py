@@ -1,7 +1,7 @@
 """A cluster at one moment, and the builder that makes the next one from it."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, TypeVar, TypeVarTuple, cast
@@ -88,6 +88,10 @@ class Snapshot(Struct, frozen=True, dict=True):
     @cached_property
     def _derived(self) -> dict[object, Any]:
         return {}
+
+    def age_of(self, subject: Object) -> timedelta:
+        """Zero if it has no creation time."""
+        return self.now - (subject.metadata.creation_timestamp or self.now)
 
     def pending_in(self, namespace: str) -> list[Pod]:
         """Of every namespace, if none is named."""

@@ -8,7 +8,7 @@ from bot.model.containers import NO_RESOURCES, Resources
 from bot.model.kinds import Kind
 from bot.model.meta import ApiStruct, Labels, Meta, Resource
 from bot.model.quantity import STORAGE, Quantities, amount, check_quantities
-from bot.model.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
+from bot.model.selectors import LabelSelector, NodeSelector, NodeSelectorTerm, Requirement
 
 # In-tree plugins are served by these drivers in every release that we replay.
 MIGRATED_DRIVERS = {
@@ -179,6 +179,11 @@ class Volume(Resource, frozen=True):
         return required.node_selector_terms if required else ()
 
     @property
+    def node_rules(self) -> list[Requirement]:
+        """The requirements of all its terms."""
+        return [rule for term in self.node_terms for rule in term.match_expressions]
+
+    @property
     def handle(self) -> tuple[str, str] | None:
         return (self.spec.csi.driver, self.spec.csi.volume_handle) if self.spec.csi else self.spec.migrated
 
@@ -206,6 +211,12 @@ class StorageClass(Resource, frozen=True):
     provisioner: str = ""
     volume_binding_mode: str = "Immediate"
     allowed_topologies: tuple[TopologyTerm, ...] = ()
+
+    @property
+    def topology_rules(self) -> list[Requirement]:
+        """The requirements of all its allowedTopologies."""
+        rules = (rule for term in self.allowed_topologies for rule in term.match_label_expressions)
+        return [Requirement(rule.key, "In", rule.values) for rule in rules]
 
     @property
     def waits_for_pod(self) -> bool:

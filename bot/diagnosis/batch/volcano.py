@@ -116,7 +116,7 @@ def _wait(group: VolcanoPodGroup, queue: VolcanoQueue, links: list[Link], snapsh
         if asked > (free := max(0, total[resource] - requested[resource])):
             figures = f"it needs {rounded(resource, asked)} {resource}, and the nodes have {rounded(resource, free)}"
             return Undecided(group.ref, f"It waits its turn: {figures} free in all.")
-    age = snapshot.now - (group.metadata.creation_timestamp or snapshot.now)
+    age = snapshot.age_of(group)
     busy = snapshot.derived(_by_queue_and_phase)
     ahead = (queue.name, "Running") in busy or any(phase == "Inqueue" for _, phase in busy)
     if age > RESPONSE_TIME and not ahead and not snapshot.gaps.keys() & {Kind.VOLCANO_POD_GROUP, Kind.POD}:

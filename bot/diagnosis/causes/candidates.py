@@ -29,7 +29,7 @@ class VolumeTopology(Struct, frozen=True):
 
 def topology_of(volume: Volume) -> VolumeTopology | None:
     """None for a volume that any node can reach."""
-    rules = [rule for term in volume.node_terms for rule in term.match_expressions if rule.operator == "In"]
+    rules = [rule for rule in volume.node_rules if rule.operator == "In"]
     if hosts := [value for rule in rules if rule.key == HOSTNAME for value in rule.values]:
         return VolumeTopology(hosts=tuple(hosts))
     by_affinity = [value for rule in rules if rule.key.endswith("zone") for value in rule.values]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import ClassVar
 
 from bot.diagnosis.analysis import NodeAnalysis
 from bot.diagnosis.case import Details
@@ -59,6 +60,7 @@ class AboutClaim(Evidence, frozen=True):
 
 
 class NoDriver(AboutClaim, frozen=True):
+    TAG: ClassVar[str] = "no-device-driver"
     drivers: tuple[str, ...]  # those that publish a slice anywhere
     incomplete_pool: str
 
@@ -70,11 +72,9 @@ class NoDriver(AboutClaim, frozen=True):
             return f"{lead}, but no driver publishes a ResourceSlice."
         return f"{lead}, but no ResourceSlice offers one to a node that it can use."
 
-    def runbook_tags(self) -> tuple[str, ...]:
-        return ("no-device-driver",)
-
 
 class SelectorMatchesNothing(AboutClaim, frozen=True):
+    TAG: ClassVar[str] = "device-selector"
     expression: str
     present: str
 
@@ -82,11 +82,9 @@ class SelectorMatchesNothing(AboutClaim, frozen=True):
         selector = clipped(self.expression, _MAX_EXPRESSION)
         return f"No {self.device_class} device matches {self.subject}: {selector}. The devices have {self.present}."
 
-    def runbook_tags(self) -> tuple[str, ...]:
-        return ("device-selector",)
-
 
 class SelectorError(AboutClaim, frozen=True):
+    TAG: ClassVar[str] = "device-selector-error"
     expression: str
     key: str
     node: str
@@ -101,15 +99,13 @@ class SelectorError(AboutClaim, frozen=True):
             "That error ends the scheduler's whole attempt."
         )
 
-    def runbook_tags(self) -> tuple[str, ...]:
-        return ("device-selector-error",)
-
     def runbook_facts(self) -> Facts:
         wrong = f"deviceclass/{self.device_class}" if self.in_class else self.source.kubectl_name
         return {"source": wrong, "class": self.device_class}
 
 
 class MoreThanANodeHas(AboutClaim, frozen=True):
+    TAG: ClassVar[str] = "device-count"
     number: int
     most: int
 
@@ -119,11 +115,9 @@ class MoreThanANodeHas(AboutClaim, frozen=True):
             return f"{lead}, and no node has enough for all its requests at once."
         return f"{lead}, and no node that it can use has more than {self.most:,} that match."
 
-    def runbook_tags(self) -> tuple[str, ...]:
-        return ("device-count",)
-
 
 class ConstraintUnmet(AboutClaim, frozen=True):
+    TAG: ClassVar[str] = "device-constraint"
     attribute: str
     node: str
     values: str
@@ -132,21 +126,17 @@ class ConstraintUnmet(AboutClaim, frozen=True):
         lead = f"{capital(self.subject)} needs devices with the same {self.attribute}"
         return f"{lead}, and no node has enough of them. On {self.node}: {self.values}."
 
-    def runbook_tags(self) -> tuple[str, ...]:
-        return ("device-constraint",)
-
 
 class DeviceTaintUntolerated(AboutClaim, frozen=True):
+    TAG: ClassVar[str] = "device-taint"
     taint: Taint
 
     def describe(self) -> str:
         return f"The devices that match {self.subject} have the taint {self.taint}, which it does not tolerate."
 
-    def runbook_tags(self) -> tuple[str, ...]:
-        return ("device-taint",)
-
 
 class DevicesInUse(AboutCandidates, frozen=True):
+    TAG: ClassVar[str] = "devices-taken"
     device_class: str
     number: int
 
@@ -155,18 +145,13 @@ class DevicesInUse(AboutCandidates, frozen=True):
         what += "" if self.number == 1 else f"s for the {self.number:,} that it needs"
         return self.nodes.say(f"has {what}", f"have {what}")
 
-    def runbook_tags(self) -> tuple[str, ...]:
-        return ("devices-taken",)
-
 
 class ClaimPinsIt(AboutClaim, frozen=True):
+    TAG: ClassVar[str] = "allocated-elsewhere"
     place: str
 
     def describe(self) -> str:
         return f"{capital(self.subject)} already has its devices on {self.place}, where this pod cannot go."
-
-    def runbook_tags(self) -> tuple[str, ...]:
-        return ("allocated-elsewhere",)
 
 
 class DeviceHolders(Evidence, frozen=True):

@@ -59,8 +59,7 @@ def _details(analysis: NodeAnalysis) -> Details:
     if found.failure is BindingFailure.NO_VOLUME:
         why += unsuitable_volumes(found.pvc, snapshot)
     elif found.failure is BindingFailure.TOPOLOGY and (known := snapshot.get(StorageClass, "", class_name)):
-        rules = (rule for term in known.allowed_topologies for rule in term.match_label_expressions)
-        why.append(AllowedTopologies(tuple(Requirement(rule.key, "In", rule.values) for rule in rules)))
+        why.append(AllowedTopologies(tuple(known.topology_rules)))
     return Details(tuple(why))
 
 

@@ -115,7 +115,7 @@ def _headline(analysis: NodeAnalysis) -> Evidence:
 
 
 def _rules(analysis: NodeAnalysis) -> list[Requirement]:
-    return [rule for b in _misplaced(analysis) for term in b.volume.node_terms for rule in term.match_expressions]
+    return [rule for b in _misplaced(analysis) for rule in b.volume.node_rules]
 
 
 def _relabelled(analysis: NodeAnalysis) -> Evidence | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import ClassVar
 
+from bot.diagnosis.label_names import OS, names_of
 from bot.diagnosis.links.rule import WaitsFor, unread
 from bot.inventory.agents import Agent
 from bot.inventory.nodes import FARGATE_TAINT, is_joining, is_startup_taint
@@ -23,7 +24,7 @@ from bot.scheduling.plugins.node_affinity import named_nodes
 _USUAL_START = timedelta(minutes=3)
 # The DaemonSet controller tolerates these only as NoExecute, so they keep its new pods off a node.
 _NO_DAEMONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
-_OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
+_OS_LABELS = names_of(OS)
 # Nodes like the broken one would have the same fault, and the pod itself is not what is wrong.
 WHILE_AN_AGENT_FAILS = frozenset(FixKind) - {FixKind.UNCORDON, FixKind.ROLL_BACK, FixKind.ADVICE}
 # What most often stops an agent, by a part of its name. Only its log can tell, and we read none.
@@ -244,7 +245,7 @@ def _pod_fault(role: str, pod: Pod, snapshot: Snapshot) -> Link | None:
         if waiting and waiting.reason not in ("", "ContainerCreating", "PodInitializing"):
             return AgentCannotRestart(pod.ref, role, waiting.reason)
     ready = pod.status.condition("Ready")
-    young = snapshot.now - (pod.metadata.creation_timestamp or snapshot.now) < _USUAL_START
+    young = snapshot.age_of(pod) < _USUAL_START
     return AgentNotReady(pod.ref, role) if ready and ready.status == "False" and not young else None
 
 

@@ -1,6 +1,6 @@
 """What a link rule is, and the links that any of them may yield."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic
 
 from msgspec import Struct
@@ -38,3 +38,8 @@ def unread(snapshot: Snapshot, after: Ref, *kinds: Kind) -> Unread | None:
     """The link that ends a chain at `after`, if one of these kinds was not read in full."""
     kind = next((kind for kind in kinds if not snapshot.sees(kind, after.namespace)), None)
     return Unread(after, kind, snapshot.gaps.get(kind)) if kind else None
+
+
+def ask_for(snapshot: Snapshot, after: Ref, *kinds: Kind) -> Iterator[Unread]:
+    """Like `unread`, for kinds that would only sharpen an answer. One that the caller cannot read gives no link."""
+    return (Unread(after, kind, None) for kind in kinds if kind in snapshot.absent and kind not in snapshot.gaps)

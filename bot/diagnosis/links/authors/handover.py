@@ -6,11 +6,12 @@ from typing import ClassVar
 
 from bot.diagnosis.case import Case
 from bot.diagnosis.links.authors import written
-from bot.diagnosis.links.on_demand import ask_for
+from bot.diagnosis.links.rule import ask_for
 from bot.model.cause import Cause
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.change import FixKind
 from bot.model.kinds import Kind, Ref
+from bot.model.pod import FARGATE_SCHEDULER
 
 _USUAL_HOLD = timedelta(minutes=5)
 
@@ -49,13 +50,13 @@ def follow(case: Case) -> Iterator[Link]:
         return
     if not (template := written.written_spec(case)):
         return
-    spec, now = case.pod.spec, case.snapshot.now
+    spec = case.pod.spec
     gates = [name for name in spec.gate_names if name not in template.gate_names]
-    overdue = now - (case.pod.metadata.creation_timestamp or now) > _USUAL_HOLD
+    overdue = case.snapshot.age_of(case.pod) > _USUAL_HOLD
     # Kueue's gate and Fargate's scheduler are always added this way.
     if gates and overdue and not spec.gated_by_kueue:
         yield WebhookAddsGate(case.workload, gates[0], written.mutating_webhooks(case))
-    elif case.cause is Cause.NO_SCHEDULER and spec.scheduler_name not in (template.scheduler_name, "fargate-scheduler"):
+    elif case.cause is Cause.NO_SCHEDULER and spec.scheduler_name not in (template.scheduler_name, FARGATE_SCHEDULER):
         yield WebhookSetsScheduler(case.workload, spec.scheduler_name, written.mutating_webhooks(case))
     else:
         return

@@ -6,7 +6,7 @@ from typing import ClassVar
 from bot.diagnosis.analysis import NodeAnalysis
 from bot.diagnosis.case import Case
 from bot.diagnosis.links.authors import vpa, written
-from bot.diagnosis.links.on_demand import ask_for
+from bot.diagnosis.links.rule import ask_for
 from bot.model.cause import Cause, Outlook
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.change import FixKind

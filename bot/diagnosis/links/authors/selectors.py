@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bot.diagnosis.case import Case
 from bot.diagnosis.links.authors import written
-from bot.diagnosis.links.on_demand import ask_for
+from bot.diagnosis.links.rule import ask_for
 from bot.model.cause import AutoscalerState, Cause
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.change import FixKind

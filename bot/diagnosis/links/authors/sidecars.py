@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bot.diagnosis.case import Case
 from bot.diagnosis.links.authors import written
-from bot.diagnosis.links.on_demand import ask_for
+from bot.diagnosis.links.rule import ask_for
 from bot.diagnosis.start_evidence import InitContainerRuns
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.kinds import Kind, Ref

@@ -9,7 +9,7 @@ import msgspec
 from bot.diagnosis.analysis import NodeAnalysis
 from bot.diagnosis.case import Case
 from bot.diagnosis.links.authors import written
-from bot.diagnosis.links.on_demand import ask_for
+from bot.diagnosis.links.rule import ask_for
 from bot.inventory.nodes import is_daemon
 from bot.model.cause import Cause, Outlook
 from bot.model.chain import Fault, Link, Remedy

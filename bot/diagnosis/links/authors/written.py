@@ -14,7 +14,7 @@ RECREATE = "Then delete the Pending pods, which keep what they were given."
 
 
 def is_unplaced(case: Case) -> bool:
-    return bool(case.pods) and not case.pod.spec.node_name and case.classification.outlook is not Outlook.CLEARING
+    return bool(case.pods) and not case.pod.spec.node_name and case.outlook is not Outlook.CLEARING
 
 
 def written_spec(case: Case) -> PodSpec | None:

@@ -65,7 +65,7 @@ class AutoscalerSilent(Fault, frozen=True):
 
 def silent(case: Case) -> Iterator[Link]:
     snapshot = case.snapshot
-    if not wants_a_node(case) or case.classification.outlook is not Outlook.NEEDS_ROOM or not has_waited(case):
+    if not wants_a_node(case) or case.outlook is not Outlook.NEEDS_ROOM or not has_waited(case):
         return
     # Cluster Autoscaler ignores pods of very low priority on purpose.
     if not snapshot.sees(Kind.EVENT) or newest_event(case.pods, snapshot) or case.pod.spec.priority < _EXPENDABLE:
@@ -89,7 +89,7 @@ def unhealthy(case: Case) -> Iterator[Link]:
         return
     if not _is_unanswered(case):
         return
-    needs_room = case.classification.outlook is Outlook.NEEDS_ROOM
+    needs_room = case.outlook is Outlook.NEEDS_ROOM
     if karpenter and not has_auto_mode(snapshot):
         if suitable_pools(case) or (needs_room and not snapshot.objects.get(Kind.NODE_POOL)):
             yield from agent_faults("the autoscaler", karpenter, snapshot)
@@ -101,11 +101,7 @@ def unhealthy(case: Case) -> Iterator[Link]:
 def absent(case: Case) -> Iterator[Link]:
     """Only on EKS outside Auto Mode: other clouds run their autoscaler out of sight."""
     snapshot = case.snapshot
-    if (
-        not wants_a_node(case)
-        or case.classification.outlook is not Outlook.NEEDS_ROOM
-        or case.classification.autoscaler
-    ):
+    if not wants_a_node(case) or case.outlook is not Outlook.NEEDS_ROOM or case.classification.autoscaler:
         return
     sees_all = snapshot.sees(Kind.POD) and snapshot.sees(Kind.EVENT) and snapshot.objects_in(Pod, "kube-system")
     if not sees_all or not has_waited(case) or snapshot.derived(_has_autoscaler_pod):

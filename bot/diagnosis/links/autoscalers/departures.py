@@ -25,7 +25,7 @@ class NodesLeft(Link, frozen=True):
 
 
 def follow(case: Case) -> Iterator[Link]:
-    if not wants_a_node(case) or case.classification.outlook is not Outlook.NEEDS_ROOM:
+    if not wants_a_node(case) or case.outlook is not Outlook.NEEDS_ROOM:
         return
     born = case.pod.metadata.creation_timestamp or case.snapshot.now
     near = [(name, reason) for name, reason, at in case.snapshot.derived(_departures) if abs(at - born) < _SAME_MOMENT]

@@ -141,7 +141,7 @@ def _claims_for(case: Case) -> list[NodeClaim]:
     report, snapshot = case.classification.autoscaler, case.snapshot
     if report and (own := snapshot.get(NodeClaim, "", report.event.node_claim)):
         return [own]
-    if case.classification.outlook is Outlook.CLEARING or (report and report.state):
+    if case.outlook is Outlook.CLEARING or (report and report.state):
         return []
     pools = {pool.name for pool in suitable_pools(case)}
     return [claim for claim in snapshot.derived(_unfinished) if claim.labels.get(NODE_POOL_LABEL) in pools]

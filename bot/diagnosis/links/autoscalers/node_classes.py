@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import ClassVar
 
 from bot.diagnosis.links.autoscalers.scope import MORE_NODES, STOPGAPS
-from bot.diagnosis.links.on_demand import ask_for
+from bot.diagnosis.links.rule import ask_for
 from bot.model.autoscalers import AksNodeClass, AutoModeNodeClass, Ec2NodeClass, NodeClass, NodePool
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.change import FixKind

@@ -100,17 +100,13 @@ class AutoscalerHalted(Fault, frozen=True):
 
 def follow(case: Case) -> Iterator[Link]:
     snapshot, report = case.snapshot, case.classification.autoscaler
-    if (
-        not wants_a_node(case)
-        or case.classification.outlook is Outlook.CLEARING
-        or reported_by(case, Component.KARPENTER)
-    ):
+    if not wants_a_node(case) or case.outlook is Outlook.CLEARING or reported_by(case, Component.KARPENTER):
         return
     status = snapshot.get(AutoscalerStatus, STATUS_MAP.namespace, STATUS_MAP.name)
     if not (status or report):
         return
     text, groups, on_aws = status.data.status if status else "", node_groups(snapshot), _on_aws(snapshot)
-    needs_room = case.classification.outlook is Outlook.NEEDS_ROOM
+    needs_room = case.outlook is Outlook.NEEDS_ROOM
     pool = case.analysis.pool if case.analysis else None
     if needs_room and cluster_health(text) == "Unhealthy":
         yield AutoscalerHalted(case.workload)

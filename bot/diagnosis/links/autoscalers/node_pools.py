@@ -143,7 +143,7 @@ class PoolLimitReached(Fault, frozen=True):
 
 
 def follow(case: Case) -> Iterator[Link]:
-    snapshot, outlook = case.snapshot, case.classification.outlook
+    snapshot, outlook = case.snapshot, case.outlook
     if not wants_a_node(case) or outlook is Outlook.CLEARING or reported_by(case, Component.CLUSTER_AUTOSCALER):
         return
     if not snapshot.objects.get(Kind.NODE_POOL):
@@ -159,7 +159,7 @@ def follow(case: Case) -> Iterator[Link]:
 def _no_pool(case: Case) -> Iterator[Link]:
     snapshot, selector = case.snapshot, case.pod.spec.node_selector
     names_auto_mode = selector.get("eks.amazonaws.com/compute-type") == "auto"
-    needs_room = case.classification.outlook is Outlook.NEEDS_ROOM and _NOT_A_POOLS_TO_SET.isdisjoint(selector)
+    needs_room = case.outlook is Outlook.NEEDS_ROOM and _NOT_A_POOLS_TO_SET.isdisjoint(selector)
     if not (needs_room or (case.cause is Cause.NODE_AFFINITY and (names_auto_mode or NODE_POOL_LABEL in selector))):
         return
     if agents := find_autoscalers(snapshot, KARPENTER):
@@ -186,7 +186,7 @@ def _why_idle(pools: list[NodePool], case: Case) -> Iterator[Link]:
         if asked.get(CPU, 0) >= _SURELY_MILLICORES:
             return
         pool = ready[0]
-        if case.classification.outlook is Outlook.NEEDS_ROOM and all(_is_full(each, asked) for each in ready):
+        if case.outlook is Outlook.NEEDS_ROOM and all(_is_full(each, asked) for each in ready):
             yield PoolLimitReached(pool.ref, usage(pool))
             return
         rules = tuple(rule for rule in pool.spec.template.spec.requirements if "instance" in rule.key)

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from bot.diagnosis.case import Case
 from bot.diagnosis.links.autoscalers.scope import MORE_NODES, STOPGAPS, reported_by
+from bot.diagnosis.selector_typos import requirements
 from bot.model.cause import AutoscalerState
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.change import FixKind
@@ -52,9 +53,7 @@ def follow(case: Case) -> Iterator[Link]:
 
 
 def _uncounted(snapshot: Snapshot) -> tuple[Ref, ...]:
-    def keys(daemon: DaemonSet) -> Iterator[str]:
-        spec = daemon.spec.template.spec
-        yield from spec.node_selector
-        yield from (rule.key for term in spec.node_terms for rule in term.match_expressions)
+    def selects_late_label(daemon: DaemonSet) -> bool:
+        return any(rule.key in _SET_AFTER_LAUNCH for rule in requirements(daemon.spec.template.spec))
 
-    return tuple(sorted(each.ref for each in snapshot.every(DaemonSet) if set(keys(each)) & set(_SET_AFTER_LAUNCH)))
+    return tuple(sorted(each.ref for each in snapshot.every(DaemonSet) if selects_late_label(each)))

@@ -25,15 +25,14 @@ _BY_ANOTHER_NODE = (Cause.NODE_AFFINITY, Cause.REQUEST_TOO_LARGE, Cause.UNTOLERA
 def wants_a_node(case: Case) -> bool:
     if not case.pods or case.pod.spec.node_name or case.workload.known is Kind.DAEMON_SET:
         return False
-    if case.classification.autoscaler or case.classification.outlook is Outlook.NEEDS_ROOM:
+    if case.classification.autoscaler or case.outlook is Outlook.NEEDS_ROOM:
         return True
-    return case.cause in _BY_ANOTHER_NODE and case.classification.outlook is not Outlook.CLEARING
+    return case.cause in _BY_ANOTHER_NODE and case.outlook is not Outlook.CLEARING
 
 
 def has_waited(case: Case) -> bool:
     """Whether a working autoscaler would have answered by now."""
-    now = case.snapshot.now
-    return any(now - (pod.metadata.creation_timestamp or now) > _FIRST_ANSWER for pod in case.pods)
+    return any(case.snapshot.age_of(pod) > _FIRST_ANSWER for pod in case.pods)
 
 
 def reported_by(case: Case, source: Component) -> bool:

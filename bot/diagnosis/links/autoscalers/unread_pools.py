@@ -60,10 +60,7 @@ def _no_offering(case: Case) -> Iterator[Link]:
 
 def _near_limit(case: Case) -> Iterator[Link]:
     report, analysis = case.classification.autoscaler, case.analysis
-    if (
-        not (report and analysis and _NO_TYPE in report.event.text)
-        or case.classification.outlook is not Outlook.NEEDS_ROOM
-    ):
+    if not (report and analysis and _NO_TYPE in report.event.text) or case.outlook is not Outlook.NEEDS_ROOM:
         return
     large = analysis.nodes(analysis.closest)
     if pool := next((node.labels[key] for node in large for key in _POOL_KEYS if key in node.labels), ""):

@@ -76,7 +76,7 @@ class SameImageBefore(Fault, frozen=True):
 
 def follow(failure: CannotStart, case: Case) -> Iterator[Link]:
     error, node = failure.error, case.snapshot.nodes.get(case.pod.spec.node_name)
-    if not node or case.classification.outlook is Outlook.CLEARING:
+    if not node or case.outlook is Outlook.CLEARING:
         return
     unexplained = error.fault is KubeletFault.RUNTIME and not error.detail
     if error.is_of_the_sandbox_image:

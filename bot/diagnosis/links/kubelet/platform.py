@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bot.diagnosis.case import Case
+from bot.diagnosis.label_names import ARCH, OS
 from bot.diagnosis.links.kubelet.siblings import nodes_of, running_image
 from bot.diagnosis.links.kubelet.template_edit import TemplateEdit
 from bot.diagnosis.reported_errors import CannotStart
@@ -12,7 +13,6 @@ from bot.model.snapshot import Snapshot
 from bot.signals.error_details import ErrorDetail
 from bot.signals.kubelet import KubeletFault
 
-OS, ARCH = "kubernetes.io/os", "kubernetes.io/arch"
 _EXEC_FORMAT_EXITS = (126, 255)  # the message is in the log, which we do not read
 
 

@@ -194,12 +194,12 @@ def _is_settled(node: NodeInfo, snapshot: Snapshot) -> bool:
 
 def _lacking(found: RequestTooLarge, case: Case) -> Iterator[Link]:
     resource, snapshot = found.resources[0], case.snapshot
-    if not found.lacks_device or "/" not in resource or case.classification.outlook is Outlook.CLEARING:
+    if not found.lacks_device or "/" not in resource or case.outlook is Outlook.CLEARING:
         return
     if resource in _EKS_SETTINGS:
         yield NeedsEksSetting(case.workload, resource)
         return
-    nodes = [node for node in snapshot.nodes.values() if case.pod.spec.selects(node.labels, node.name)]
+    nodes = list(case.selected_nodes())
     equipped = [node for node in nodes if _has_hardware(node, resource)]
     if link := _other_name(resource, nodes):
         yield link
@@ -241,7 +241,7 @@ def _on_node(resource: str, node: NodeInfo, case: Case, *, has_hardware: bool) -
 def _short(found: NodesFull, case: Case) -> Iterator[Link]:
     """Devices that would be enough, were they healthy."""
     analysis, resource = case.analysis, next(iter(found.resources), "")
-    if analysis is None or "/" not in resource or case.classification.outlook is Outlook.CLEARING:
+    if analysis is None or "/" not in resource or case.outlook is Outlook.CLEARING:
         return
     for node in analysis.nodes(analysis.closest):
         capacity, allocatable = _capacity(node, resource), node.allocatable.get(resource, 0)

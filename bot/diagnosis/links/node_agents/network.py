@@ -192,7 +192,7 @@ def _plugin_faults(node: NodeInfo, case: Case, *, unconfigured: bool, said: str 
     named = {agent.workload for agent in _named_in(said, snapshot)}
     meant = [agent for agent in plugins if unconfigured or agent.workload in named or not left_out(agent, node)]
     faults = [locked_out(fault, _NOT_READY) for fault in part_faults(_ROLE, meant, snapshot, node)]
-    if case.classification.outlook is Outlook.CLEARING or is_joining(node.node, snapshot.now):
+    if case.outlook is Outlook.CLEARING or is_joining(node.node, snapshot.now):
         yield from (fault for fault in faults if isinstance(fault, AgentCrashes))
     elif faults or not unconfigured:
         yield from faults
@@ -258,7 +258,7 @@ def _no_sandbox(found: CannotStart, case: Case) -> Iterator[Link]:
         or not re.search("network|cni|plugin|ip address", error.text, re.I)
     ):
         return
-    if error.fault is KubeletFault.RUNTIME or case.classification.outlook is Outlook.CLEARING:
+    if error.fault is KubeletFault.RUNTIME or case.outlook is Outlook.CLEARING:
         return
     faults = list(_plugin_faults(node, case, unconfigured=bool(_NO_CONFIG.search(error.text)), said=error.text))
     # A plugin that is only not Ready, as for a lost BGP peer, says less than the message does.

@@ -131,7 +131,7 @@ def taint_faults(key: str, node: NodeInfo, case: Case) -> Iterator[Link]:
     if any(agent.workload == case.workload for agent in agents):
         # Karpenter is not meant to run on the nodes that it makes.
         yield from [] if key.startswith("karpenter.sh/") else [AgentLockedOut(case.workload, role, key)]
-    elif case.classification.outlook is Outlook.CLEARING or is_joining(node.node, snapshot.now):
+    elif case.outlook is Outlook.CLEARING or is_joining(node.node, snapshot.now):
         yield from (fault for fault in faults if isinstance(fault, AgentCrashes))
     elif faults:
         yield from (locked_out(fault, key) for fault in faults)

@@ -62,7 +62,7 @@ def _service_of(pod: Pod) -> Ref | None:
 
 def _follow(_: HostPortTaken, case: Case) -> Iterator[Link]:
     analysis, host_network = case.analysis, case.pod.spec.host_network
-    if not analysis or case.classification.outlook is Outlook.CLEARING:
+    if not analysis or case.outlook is Outlook.CLEARING:
         return
     held = [each for each in analysis.blockers(PortTaken, analysis.closest[:_SAMPLE]) if not each.holder.terminating]
     if other := next((each for each in held if workload_of(each.holder, case.snapshot) != case.workload), None):

@@ -75,7 +75,7 @@ def _added(old: tuple[object, ...], new: tuple[object, ...]) -> bool:
 def _follow(said: SchedulerSays, case: Case) -> Iterator[Link]:
     snapshot, owner, cause = case.snapshot, case.owner, said.reason.cause
     before = revision_before(case.pod, owner, snapshot) if owner else None
-    if not (owner and before) or case.classification.outlook is Outlook.CLEARING:
+    if not (owner and before) or case.outlook is Outlook.CLEARING:
         return
     old, new = before.template.spec, template_of(case.pod, owner, snapshot).spec
     if cause in _STRICTER and _STRICTER[cause][1](old, new):

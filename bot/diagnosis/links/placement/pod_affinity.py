@@ -98,7 +98,7 @@ def _find_matching(selector: LabelSelector, snapshot: Snapshot) -> list[Pod]:
 
 def _follow(found: NoMatchingPod, case: Case) -> Iterator[Link]:
     term, selector, snapshot = found.failed, found.failed.label_selector, case.snapshot
-    if not (selector and found.key_exists) or case.classification.outlook is Outlook.CLEARING:
+    if not (selector and found.key_exists) or case.outlook is Outlook.CLEARING:
         return
     matching = _matching(selector, snapshot)
     covered = [pod for pod in matching if covers(term, case.pod, pod.namespace, snapshot)]

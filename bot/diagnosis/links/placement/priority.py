@@ -8,9 +8,8 @@ import msgspec
 from bot.diagnosis.analysis import NodeAnalysis
 from bot.diagnosis.case import Case
 from bot.diagnosis.causes.candidates import AboutCandidates
-from bot.diagnosis.links.on_demand import ask_for
 from bot.diagnosis.links.placement.selectors import is_autoscaled
-from bot.diagnosis.links.rule import LinkRule
+from bot.diagnosis.links.rule import LinkRule, ask_for
 from bot.inventory.nodes import is_daemon
 from bot.inventory.owners import workload_of
 from bot.model.cause import Cause, Outlook
@@ -118,9 +117,9 @@ def _follow(_: AboutCandidates, case: Case) -> Iterator[Link]:
     if not analysis or case.cause not in (Cause.INSUFFICIENT_RESOURCES, Cause.TOO_MANY_PODS):
         return
     spec, is_daemon_set = case.pod.spec, case.workload.known is Kind.DAEMON_SET
-    if case.classification.outlook is Outlook.CLEARING or case.pod.nominated:
+    if case.outlook is Outlook.CLEARING or case.pod.nominated:
         return
-    pinned = len(analysis.candidates) == 1 and case.classification.outlook is Outlook.NEEDS_CHANGE
+    pinned = len(analysis.candidates) == 1 and case.outlook is Outlook.NEEDS_CHANGE
     if not (is_daemon_set or pinned) and is_autoscaled(case):
         return  # why no node comes is the better question
     if _victims(analysis, lambda pod: pod.spec.priority < spec.priority):

@@ -66,7 +66,7 @@ def _starts_new_pod_first(case: Case) -> str:
 
 def _follow(_: AboutCandidates, case: Case) -> Iterator[Link]:
     analysis = case.analysis
-    if not analysis or case.cause not in _HOLDS or case.classification.outlook is Outlook.CLEARING:
+    if not analysis or case.cause not in _HOLDS or case.outlook is Outlook.CLEARING:
         return
     if not (setting := _starts_new_pod_first(case)):
         return

@@ -121,7 +121,7 @@ def is_hardware(rule: Requirement) -> bool:
 
 def _follow(_: NoNodeMatches, case: Case) -> Iterator[Link]:
     analysis = case.analysis
-    if not analysis or case.classification.outlook is Outlook.CLEARING or Kind.NODE in case.snapshot.gaps:
+    if not analysis or case.outlook is Outlook.CLEARING or Kind.NODE in case.snapshot.gaps:
         return
     unmet = unmet_requirements(case.pod, case.snapshot)
     written = requirements(case.owner.spec.template.spec if case.owner else case.pod.spec)

@@ -86,7 +86,7 @@ def would_allow(rule: Spread, analysis: NodeAnalysis) -> bool:
 
 def _follow(found: NoRoomInLaggingDomain, case: Case) -> Iterator[Link]:
     analysis, rule = case.analysis, found.rule
-    if not analysis or case.classification.outlook is Outlook.CLEARING or not (domains := violated_spread(analysis)):
+    if not analysis or case.outlook is Outlook.CLEARING or not (domains := violated_spread(analysis)):
         return
     emptiest = set(emptiest_domains(domains))
     nodes = case.snapshot.nodes.values()
@@ -106,7 +106,7 @@ def _follow(found: NoRoomInLaggingDomain, case: Case) -> Iterator[Link]:
 
 def _beside_a_cordon(_: NodesCordoned, case: Case) -> Iterator[Link]:
     analysis = case.analysis
-    if not analysis or case.classification.outlook is Outlook.CLEARING:
+    if not analysis or case.outlook is Outlook.CLEARING:
         return
     only_skewed = analysis.blocked_only_by(Cause.TOPOLOGY_SPREAD)
     if (skewed := next(analysis.blockers(Skewed, only_skewed), None)) and _allows_with(

@@ -43,7 +43,7 @@ def _follow(case: Case) -> Iterator[Link]:
         return
     node, resource = case.snapshot.nodes[analysis.candidates[0]], analysis.scarce[0]
     short = analysis.asked[resource] - node.free(resource)
-    for pod in node.pods if case.classification.outlook is not Outlook.CLEARING else ():
+    for pod in node.pods if case.outlook is not Outlook.CLEARING else ():
         reserved = requests_of(pod, case.snapshot.site.version).get(resource, 0)
         large = reserved * _LARGE_SHARE >= node.allocatable.get(resource, 0) and reserved >= 2 * short
         if large and pod.namespace == "kube-system":

@@ -136,7 +136,7 @@ def _is_slip(one: str, other: str) -> bool:
 
 
 def _nearly_tolerated(_: AboutCandidates, case: Case) -> Iterator[Link]:
-    if not case.analysis or case.classification.outlook is Outlook.CLEARING:
+    if not case.analysis or case.outlook is Outlook.CLEARING:
         return
     meant = meant_to_tolerate(case.analysis)
     if meant is None or (case.owner and case.owner.spec.template.spec.tolerates(meant.taints[0])):

@@ -60,7 +60,7 @@ class MoreReplicasThanDomains(Fault, frozen=True):
 
 
 def _renamed(key: str, case: Case) -> TopologyKeyRenamed | None:
-    if not (analysis := case.analysis) or case.classification.outlook is Outlook.CLEARING:
+    if not (analysis := case.analysis) or case.outlook is Outlook.CLEARING:
         return None
     keys = {key for node in analysis.nodes(analysis.closest[:50]) for key in node.labels}
     # Of several that resemble it, Kubernetes' own label is the one.
@@ -87,7 +87,7 @@ def _of_anti_affinity(found: KeptApart, case: Case) -> Iterator[Link]:
         return
     holder = next(analysis.blockers(AntiAffinityConflict, analysis.closest)).other
     each = first_of(OneReplicaEach, one_replica_each(analysis, holder, key))
-    if each and each.replicas > each.domains and case.classification.outlook is Outlook.NEEDS_CHANGE:
+    if each and each.replicas > each.domains and case.outlook is Outlook.NEEDS_CHANGE:
         yield MoreReplicasThanDomains(case.workload, key, each.domains, each.replicas)
 
 

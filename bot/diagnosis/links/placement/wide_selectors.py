@@ -39,7 +39,7 @@ class SelectorTooWide(Fault, frozen=True):
 def _narrowed(selector: LabelSelector, case: Case) -> LabelSelector | None:
     """With the labels by which the workload finds its own pods. None if the selector was never about those."""
     owner = case.owner
-    if not owner or case.classification.outlook is Outlook.CLEARING or not selector.matches(case.pod.labels):
+    if not owner or case.outlook is Outlook.CLEARING or not selector.matches(case.pod.labels):
         return None
     own = owner.spec.selector.match_labels if owner.spec.selector else owner.spec.template.metadata.labels
     if own.items() <= selector.match_labels.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bot.diagnosis.case import Case
-from bot.diagnosis.links.on_demand import ask_for
+from bot.diagnosis.links.rule import ask_for
 from bot.diagnosis.reported_errors import CreationRefused
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.kinds import Kind, Ref

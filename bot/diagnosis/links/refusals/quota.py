@@ -130,8 +130,7 @@ def _scope(scope: QuotaScope) -> str:
 
 
 def _is_stuck(pod: Pod, case: Case) -> bool:
-    now = case.snapshot.now
-    return now - (pod.metadata.creation_timestamp or now) > _STUCK and workload_of(pod, case.snapshot) != case.workload
+    return case.snapshot.age_of(pod) > _STUCK and workload_of(pod, case.snapshot) != case.workload
 
 
 def _frees_enough(pods: list[Pod], need: QuotaNeed, snapshot: Snapshot) -> bool:

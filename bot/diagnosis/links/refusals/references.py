@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from typing import ClassVar
 
 from bot.diagnosis.case import Case
-from bot.diagnosis.links.on_demand import ask_for
 from bot.diagnosis.links.refusals.quota import RETRY
+from bot.diagnosis.links.rule import ask_for
 from bot.diagnosis.reported_errors import CreationRefused
 from bot.model.cause import Outlook
 from bot.model.chain import Fault, Link, Remedy

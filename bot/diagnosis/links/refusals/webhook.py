@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from bot.diagnosis.case import Case
 from bot.diagnosis.links.agent_health import agent_faults
-from bot.diagnosis.links.on_demand import ask_for
 from bot.diagnosis.links.refusals.webhook_faults import (
     Hook,
     WebhookBlocksItself,
@@ -13,6 +12,7 @@ from bot.diagnosis.links.refusals.webhook_faults import (
     WebhookServiceGone,
     WebhookUnreachable,
 )
+from bot.diagnosis.links.rule import ask_for
 from bot.diagnosis.reported_errors import CreationRefused
 from bot.inventory.agents import Agent, agent_of
 from bot.inventory.owners import top_owners, workload_of

@@ -167,7 +167,7 @@ def _attached_elsewhere(volumes: list[Volume], case: Case) -> Iterator[Link]:
 
 def _cannot_mount(found: CannotStart, case: Case) -> Iterator[Link]:
     error, snapshot = found.error, case.snapshot
-    if error.cause is not Cause.VOLUME_MOUNT or case.classification.outlook is Outlook.CLEARING:
+    if error.cause is not Cause.VOLUME_MOUNT or case.outlook is Outlook.CLEARING:
         return
     volumes = [volume for _, volume in pvcs_of(case.pod, snapshot).bound]
     volumes = [volume for volume in volumes if volume.name == error.subject] or volumes

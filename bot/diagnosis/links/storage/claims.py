@@ -106,7 +106,7 @@ def _promised(_: Evidence, case: Case) -> Iterator[Link]:
 
 def _promise_blocks(case: Case) -> bool:
     """Whether the promised node is ruled out for good, or another lacks nothing but the promise."""
-    if case.analysis is None or case.classification.outlook is Outlook.CLEARING:
+    if case.analysis is None or case.outlook is Outlook.CLEARING:
         return False
     found = case.find(NoVolumeOnAnyNode)
     return bool(found and found.failure is BindingFailure.PROMISED) or (Cause.VOLUME_UNBOUND,) in case.analysis.groups
@@ -121,8 +121,7 @@ def _shared(pvc: Pvc, case: Case) -> bool:
 def _skipped(_: Evidence, case: Case) -> Iterator[Link]:
     if case.cause not in (Cause.STARTING, Cause.VOLUME_MOUNT) or not case.pods or not case.pod.spec.node_name:
         return
-    now = case.snapshot.now
-    if now - (case.pod.metadata.creation_timestamp or now) < _CACHE_LAG:
+    if case.snapshot.age_of(case.pod) < _CACHE_LAG:
         return
     # The scheduler binds a pod only after its claims, so a claim that still waits shows that it was skipped.
     for pvc, _class in pvcs_of(case.pod, case.snapshot).waiting:

@@ -92,7 +92,7 @@ def _outlived(found: AboutPvc, case: Case) -> Iterator[Link]:
         return
     if pvc.spec.asks_for_data:  # the template would put an empty disk in its place
         return
-    for template in case.owner.spec.volume_claim_templates if case.classification.outlook != Outlook.CLEARING else ():
+    for template in case.owner.spec.volume_claim_templates if case.outlook != Outlook.CLEARING else ():
         name = template.spec.storage_class_name or ""
         changed = name != pvc.class_name and name in case.snapshot.objects_in(StorageClass)
         if changed and pvc.name == f"{template.metadata.name}-{case.pod.name}":
@@ -112,7 +112,7 @@ def _no_place(found: NoVolumeOnAnyNode, case: Case) -> Iterator[Link]:
     known = snapshot.get(StorageClass, "", found.pvc.class_name or "")
     if known is None or found.failure not in (BindingFailure.TOPOLOGY, BindingFailure.CAPACITY):
         return
-    nodes = [node for node in snapshot.nodes.values() if case.pod.spec.selects(node.labels, node.name)]
+    nodes = list(case.selected_nodes())
     driver = driver_of(known.provisioner)
     if found.failure is BindingFailure.CAPACITY:
         reports = [c for c in snapshot.every(StorageCapacity) if c.storage_class_name == known.name]
@@ -124,8 +124,7 @@ def _no_place(found: NoVolumeOnAnyNode, case: Case) -> Iterator[Link]:
         if (best := next(near, None)) and best.largest < found.pvc.size:
             yield TooLittleStorage(known.ref, found.pvc.size, best.largest)
         return
-    terms = known.allowed_topologies
-    rules = [Requirement(rule.key, "In", rule.values) for term in terms for rule in term.match_label_expressions]
+    rules = known.topology_rules
     if links := unlabelled(known.ref, rules, driver, nodes, snapshot):
         yield from links
     elif rule := next((rule for rule in rules if not any(rule.matches(node.labels) for node in nodes)), None):

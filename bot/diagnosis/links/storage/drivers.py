@@ -10,7 +10,7 @@ from bot.inventory.clouds import is_auto_mode
 from bot.inventory.nodes import is_joining
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.change import FixKind
-from bot.model.csi import CsiDriver, CsiNode
+from bot.model.csi import CsiNode
 from bot.model.kinds import Kind
 from bot.model.node import NodeInfo
 from bot.model.snapshot import Snapshot
@@ -67,15 +67,6 @@ def is_guessed(agent: Agent, snapshot: Snapshot) -> bool:
 
 def node_plugins(driver: str, snapshot: Snapshot) -> list[Agent]:
     return [agent for agent in _agents(driver, snapshot) if agent.is_daemon]
-
-
-def is_registered(driver: str, snapshot: Snapshot) -> bool:
-    return driver in snapshot.derived(registered_drivers)
-
-
-def registered_drivers(snapshot: Snapshot) -> frozenset[str]:
-    on_nodes = (known.name for node in snapshot.every(CsiNode) for known in node.spec.drivers or ())
-    return frozenset((*snapshot.objects_in(CsiDriver), *on_nodes))
 
 
 def _agents(driver: str, snapshot: Snapshot) -> list[Agent]:

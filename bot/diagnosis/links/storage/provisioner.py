@@ -14,6 +14,7 @@ from bot.diagnosis.links.storage.provisioning_errors import ProvisioningRefused,
 from bot.diagnosis.links.storage.static_volumes import RECREATE
 from bot.diagnosis.unbound_pvcs import PROVISIONING, AwaitsDriver
 from bot.inventory.clouds import has_auto_mode, is_auto_mode
+from bot.inventory.csi_drivers import is_registered, registered_drivers
 from bot.model.cause import Outlook
 from bot.model.chain import Fault, Link, Remedy
 from bot.model.change import FixKind
@@ -87,11 +88,11 @@ def _follow(found: AwaitsDriver, case: Case) -> Iterator[Link]:
         yield wrong
     elif faults := list(agent_faults("the volume provisioner", controllers, snapshot)):
         yield from faults
-    elif case.classification.outlook is Outlook.CLEARING:
+    elif case.outlook is Outlook.CLEARING:
         return
     elif said and _NO_TOPOLOGY.search(said[0]):
         named = _NAMED_NODE.search(said[0])
-        node = (snapshot.nodes.get(named[1]) if named else None) or node or _first_node(case)
+        node = (snapshot.nodes.get(named[1]) if named else None) or node or next(case.selected_nodes(), None)
         yield from drivers.plugin_faults(driver, node, snapshot, known_absent=True) if node else ()
     elif said:
         if refusal := next(filter(None, map(refusal_in, said)), None):
@@ -107,10 +108,6 @@ def _follow(found: AwaitsDriver, case: Case) -> Iterator[Link]:
         ]
 
 
-def _first_node(case: Case) -> NodeInfo | None:
-    return next((node for node in case.snapshot.nodes.values() if case.pod.spec.selects(node.labels, node.name)), None)
-
-
 def _wrong_ebs_driver(driver: str, node: NodeInfo | None, snapshot: Snapshot) -> Link | None:
     only_auto_mode = driver == drivers.EBS and all(map(is_auto_mode, snapshot.nodes.values()))
     if node is None and (only_auto_mode or (driver == drivers.AUTO_MODE_EBS and not has_auto_mode(snapshot))):
@@ -121,7 +118,7 @@ def _wrong_ebs_driver(driver: str, node: NodeInfo | None, snapshot: Snapshot) ->
 def _absent(found: AwaitsDriver, known: StorageClass, snapshot: Snapshot) -> Iterator[Link]:
     driver = drivers.driver_of(known.provisioner)
     # A managed cloud runs the controller of a registered driver out of sight. EBS's always runs in the cluster.
-    present = drivers.is_registered(driver, snapshot) or drivers.node_plugins(driver, snapshot)
+    present = is_registered(driver, snapshot) or drivers.node_plugins(driver, snapshot)
     if (present and driver != drivers.EBS) or driver.startswith("kubernetes.io/") or not snapshot.sees(Kind.POD):
         return
     if driver == drivers.AUTO_MODE_EBS:
@@ -133,7 +130,7 @@ def _absent(found: AwaitsDriver, known: StorageClass, snapshot: Snapshot) -> Ite
 
 def _similar(driver: str, snapshot: Snapshot) -> str:
     """A registered driver that this one, which is not registered, may have been meant to be."""
-    registered = sorted(snapshot.derived(drivers.registered_drivers))
+    registered = sorted(registered_drivers(snapshot))
     if driver in registered or not drivers.is_csi(driver) or driver in (drivers.EBS, drivers.AUTO_MODE_EBS):
         return ""
     # Rook puts its namespace in front. Drivers of one maker differ by their first word, as ebs and efs do.

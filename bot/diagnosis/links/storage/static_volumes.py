@@ -192,7 +192,7 @@ def _reachable(volume: Volume, case: Case) -> bool:
 
 def _unbound(found: AboutPvc, case: Case) -> Iterator[Link]:
     pvc = case.snapshot.get(Pvc, case.namespace, found.pvc)
-    if pvc is None or isinstance(found, PvcUnusable) or case.classification.outlook is Outlook.CLEARING:
+    if pvc is None or isinstance(found, PvcUnusable) or case.outlook is Outlook.CLEARING:
         return
     if isinstance(found, AwaitsDriver):
         # A volume made by hand was meant for this claim only if the claim may have been given its class unasked.

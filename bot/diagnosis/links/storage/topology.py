@@ -191,14 +191,13 @@ def _immediate(pvc: Pvc, snapshot: Snapshot) -> StorageClass | None:
 
 
 def _out_of_reach(found: AboutPlace, case: Case) -> Iterator[Link]:
-    snapshot, spec = case.snapshot, case.pod.spec
-    nodes = [node for node in snapshot.nodes.values() if spec.selects(node.labels, node.name)]
+    snapshot, nodes = case.snapshot, list(case.selected_nodes())
     bound = pvcs_of(case.pod, snapshot).bound
     pair = next((pair for pair in bound if topology_of(pair[1]) == found.place), None)
-    if pair is None or not snapshot.sees(Kind.NODE) or case.classification.outlook is Outlook.CLEARING:
+    if pair is None or not snapshot.sees(Kind.NODE) or case.outlook is Outlook.CLEARING:
         return
     pvc, volume = pair
-    rules = _rules(volume)
+    rules = volume.node_rules
     hosts = found.place.hosts or [value for rule in rules if _names_node(rule) for value in rule.values]
     selected = pvc.metadata.annotations.selected_node
     if links := unlabelled(volume.ref, rules, _driver(volume), nodes, snapshot):
@@ -212,10 +211,6 @@ def _out_of_reach(found: AboutPlace, case: Case) -> Iterator[Link]:
         yield BoundTooEarly(pvc.ref, known.name) if _is_new(pvc, volume, case.pod) else BindsAtOnce(known.ref)
     elif selected and isinstance(found, SelectorExcludesVolume) and nodes:
         yield MadeForEarlierPod(pvc.ref, selected, found.place)
-
-
-def _rules(volume: Volume) -> list[Requirement]:
-    return [rule for term in volume.node_terms for rule in term.match_expressions]
 
 
 def _driver(volume: Volume) -> str:
@@ -237,11 +232,11 @@ def _is_new(pvc: Pvc, volume: Volume, pod: Pod) -> bool:
 def _room_elsewhere(found: AboutCandidates, case: Case) -> Iterator[Link]:
     """The volume's own nodes have no room, and others would take the pod but for the volume."""
     analysis, snapshot = case.analysis, case.snapshot
-    if not (analysis and found.nodes.volume) or case.classification.outlook is Outlook.CLEARING:
+    if not (analysis and found.nodes.volume) or case.outlook is Outlook.CLEARING:
         return
     others = list(analysis.nodes(analysis.blocked_only_by(Cause.VOLUME_ZONE)))
     for pvc, volume in pvcs_of(case.pod, snapshot).bound if others else ():
-        if links := unlabelled(volume.ref, _rules(volume), _driver(volume), others, snapshot):
+        if links := unlabelled(volume.ref, volume.node_rules, _driver(volume), others, snapshot):
             yield from links
             return
         if volume.node_terms and (known := _immediate(pvc, snapshot)) and _is_new(pvc, volume, case.pod):
@@ -251,7 +246,7 @@ def _room_elsewhere(found: AboutCandidates, case: Case) -> Iterator[Link]:
 
 def _relabelled(found: VolumeNodeRelabelled, case: Case) -> Iterator[Link]:
     if found.value is None and found.rule.key != HOSTNAME:
-        volumes = (volume for _, volume in pvcs_of(case.pod, case.snapshot).bound if found.rule in _rules(volume))
+        volumes = (volume for _, volume in pvcs_of(case.pod, case.snapshot).bound if found.rule in volume.node_rules)
         if driver := next(map(_driver, volumes), ""):
             yield from plugin_faults(driver, case.snapshot.nodes[found.node], case.snapshot)
 
