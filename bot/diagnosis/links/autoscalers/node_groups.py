@@ -1,7 +1,7 @@
 """Cluster Autoscaler grows no group: it sees none, misjudges an empty one, or has stopped."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from bot.diagnosis.case import Case
@@ -14,12 +14,12 @@ from bot.model.chain import Fault, Link, Remedy
 from bot.model.change import FixKind
 from bot.model.quantity import CPU, MEMORY
 from bot.model.requests import requests_of
-from bot.model.selectors import requirements_from_labels
+from bot.model.selectors import Requirement, requirements_from_labels
 from bot.model.snapshot import Snapshot
 from bot.model.words import listed
 from bot.scheduling.pvcs import pvcs_of
 from bot.signals.matching import Component
-from bot.signals.node_groups import cluster_health, lists_no_group
+from bot.signals.node_groups import NodeGroup, cluster_health, lists_no_group
 
 _TAG = "k8s.io/cluster-autoscaler"
 # The event has a reason for each group that was tried, so one with none means that there was no group.
@@ -99,38 +99,54 @@ class AutoscalerHalted(Fault, frozen=True):
 
 
 def follow(case: Case) -> Iterator[Link]:
-    snapshot, report = case.snapshot, case.classification.autoscaler
     if not wants_a_node(case) or case.outlook is Outlook.CLEARING or reported_by(case, Component.KARPENTER):
         return
+    report = case.classification.autoscaler
+    message = report.event.text if report else ""
+    fault = _grows_nothing(message, case) if case.outlook is Outlook.NEEDS_ROOM else None
+    if not fault and case.autoscaler in (AutoscalerState.NO_MATCHING_POOL, AutoscalerState.AT_LIMIT):
+        groups = node_groups(case.snapshot)
+        fault = _among_groups(groups, message, case) if groups else _from_event_alone(message, case)
+    if fault:
+        yield fault
+
+
+def _grows_nothing(message: str, case: Case) -> Fault | None:
+    """The autoscaler has halted, or has found no group at all."""
+    snapshot = case.snapshot
     status = snapshot.get(AutoscalerStatus, STATUS_MAP.namespace, STATUS_MAP.name)
-    if not (status or report):
-        return
-    text, groups, on_aws = status.data.status if status else "", node_groups(snapshot), _on_aws(snapshot)
-    needs_room = case.outlook is Outlook.NEEDS_ROOM
-    pool = case.analysis.pool if case.analysis else None
-    if needs_room and cluster_health(text) == "Unhealthy":
-        yield AutoscalerHalted(case.workload)
-    elif needs_room and not groups and (lists_no_group(text) or (report and _NO_REASONS.search(report.event.text))):
-        yield GroupNotDiscovered(case.workload, "", on_aws)
-    elif not report or report.state not in (AutoscalerState.NO_MATCHING_POOL, AutoscalerState.AT_LIMIT):
-        return
-    elif needs_room and groups and pool and pool.label == EKS_GROUP and all(pool.name not in g.name for g in groups):
-        if all(group.name.startswith("eks-") for group in groups):  # only then do their names tell
-            yield GroupNotDiscovered(case.workload, str(pool), on_aws)
-    elif (empty := [g.name for g in groups if not g.target and g.max_size]) and (
-        tags := _tags(report.event.text, case)
-    ):
-        values = [value for value in case.pod.spec.node_selector.values() if value]
-        likely = [name for name in empty if any(value in name for value in values)]
-        yield EmptyGroupMisjudged(case.workload, tuple(likely or empty), tags, on_aws)
-    elif (
-        not groups
-        and (case.cause is Cause.NO_NODES or not needs_room)
-        and (resources := _lacking(report.event.text, case))
-    ):
-        yield TemplateLacksResource(case.workload, resources, on_aws)
-    elif not groups and case.cause is Cause.NODE_AFFINITY and (tags := _tags(report.event.text, case)):
-        yield EmptyGroupMisjudged(case.workload, (), tags, on_aws)
+    if not (status or message):
+        return None
+    text = status.data.status if status else ""
+    if cluster_health(text) == "Unhealthy":
+        return AutoscalerHalted(case.workload)
+    if not node_groups(snapshot) and (lists_no_group(text) or _NO_REASONS.search(message)):
+        return GroupNotDiscovered(case.workload, "", _on_aws(snapshot))
+    return None
+
+
+def _among_groups(groups: Sequence[NodeGroup], message: str, case: Case) -> Fault | None:
+    """It refuses the pod, and its status lacks the pod's group or lists an empty one."""
+    pool = case.analysis.pool if case.analysis and case.outlook is Outlook.NEEDS_ROOM else None
+    if pool and pool.label == EKS_GROUP and all(pool.name not in group.name for group in groups):
+        named_by_eks = all(group.name.startswith("eks-") for group in groups)  # other names say nothing of the pool
+        return GroupNotDiscovered(case.workload, str(pool), _on_aws(case.snapshot)) if named_by_eks else None
+    empty = [group.name for group in groups if not group.target and group.max_size]
+    if not (empty and (tags := _tags(message, case))):
+        return None
+    values = [value for value in case.pod.spec.node_selector.values() if value]
+    likely = [name for name in empty if any(value in name for value in values)]
+    return EmptyGroupMisjudged(case.workload, tuple(likely or empty), tags, _on_aws(case.snapshot))
+
+
+def _from_event_alone(message: str, case: Case) -> Fault | None:
+    """It refuses the pod, and no status shows its groups."""
+    no_node_to_copy = case.cause is Cause.NO_NODES or case.outlook is not Outlook.NEEDS_ROOM
+    if no_node_to_copy and (resources := _lacking(message, case)):
+        return TemplateLacksResource(case.workload, resources, _on_aws(case.snapshot))
+    if case.cause is Cause.NODE_AFFINITY and (tags := _tags(message, case)):
+        return EmptyGroupMisjudged(case.workload, (), tags, _on_aws(case.snapshot))
+    return None
 
 
 def _lacking(message: str, case: Case) -> tuple[str, ...]:
@@ -152,9 +168,13 @@ def _tags(message: str, case: Case) -> tuple[str, ...]:
         volumes = (volume for _, volume in pvcs_of(case.pod, snapshot).bound if volume.node_terms)
         rules = [rule for volume in volumes for rule in volume.node_terms[0].match_expressions]
     for rule in rules:
-        if rule.operator == "In" and rule.values and not any(rule.matches(n.labels) for n in snapshot.nodes.values()):
+        if rule.operator == "In" and rule.values and not snapshot.derived(_some_node_meets, rule):
             tags.append(f"label/{rule.key}={rule.values[0]}")
     return tuple(dict.fromkeys(tags))
+
+
+def _some_node_meets(rule: Requirement, snapshot: Snapshot) -> bool:
+    return any(rule.matches(node.labels) for node in snapshot.nodes.values())
 
 
 def _on_aws(snapshot: Snapshot) -> bool:
