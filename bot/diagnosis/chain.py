@@ -1,4 +1,4 @@
-"""The second why: follows a case's symptom, link by link, to the object that is wrong."""
+"""Follows a case's symptom, link by link, to the object that is wrong."""
 
 from collections.abc import Callable, Sequence
 

@@ -110,7 +110,7 @@ def finding_of_held(found: HeldWorkload, snapshot: Snapshot) -> Finding:
     )
 
 
-def word_on_drains(pods: list[Pod], snapshot: Snapshot) -> Iterator[Text]:
+def drain_notes(pods: list[Pod], snapshot: Snapshot) -> Iterator[Text]:
     """What to add when saying that these pods, of one workload, are not Pending."""
     nodes = (snapshot.nodes.get(pod.spec.node_name) for pod in pods if pod.holds_room and not is_daemon(pod))
     if not (cordoned := sorted({info.name for info in nodes if info and info.node.spec.unschedulable})):

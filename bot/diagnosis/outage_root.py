@@ -28,7 +28,7 @@ from bot.model.words import span
 from bot.scheduling.pvcs import pvcs_of
 from bot.signals.kubelet import KubeletFault
 
-AFTERMATH = timedelta(days=1)  # a pod made later than this replaces nothing, and the node's room has been written off
+MAX_REPLACEMENT_DELAY = timedelta(days=1)  # a pod made longer after a node's death does not wait because of it
 LAST_START = timedelta(minutes=5)  # a pod that was Pending on a node for longer before it died was stuck already
 REPLACED_WITHIN = timedelta(minutes=10)  # a dead node's pods are evicted after five
 # No node would take the pod, dead or alive.
@@ -101,11 +101,11 @@ def outage_root(case: Case, candidates: DeadCandidates) -> Root | None:
         return _latest((dead[name] for name in lost), born, REPLACED_WITHIN)
     replaced = [dead[name] for name in lost if case.cause is Cause.STARTING or name in candidates.names]
     newest = max(pod.metadata.creation_timestamp or snapshot.now for pod in case.pods)
-    if root := _latest(replaced, born, AFTERMATH) or _latest(replaced, newest, AFTERMATH):
+    if root := _latest(replaced, born, MAX_REPLACEMENT_DELAY) or _latest(replaced, newest, MAX_REPLACEMENT_DELAY):
         return root
     if case.cause is Cause.CORDONED:
         return None
-    return _latest(candidates.wanted, born, AFTERMATH if case.cause in _OF_ROOM else timedelta.max)
+    return _latest(candidates.wanted, born, MAX_REPLACEMENT_DELAY if case.cause in _OF_ROOM else timedelta.max)
 
 
 def outage_behind_agent(case: Case) -> Root | None:
@@ -117,7 +117,7 @@ def outage_behind_agent(case: Case) -> Root | None:
     began = min(births, default=case.classification.since or snapshot.now)
     for link in case.chain.links:
         if isinstance(link, AgentFault | WebhookHasNoPod | WebhookBlocksItself | WebhookUnreachable):
-            lost = snapshot.derived(_wiped_out, link.object.namespace)
+            lost = snapshot.derived(_workloads_lost_in, link.object.namespace)
             if root := _latest(
                 (node for each in _behind(link, lost, snapshot) for node in lost[each]), began + LAST_START
             ):
@@ -140,7 +140,7 @@ def _behind(link: Link, workloads: Iterable[Ref], snapshot: Snapshot) -> list[Re
     return [each for each in workloads if words and words <= set(each.name.split("-"))]
 
 
-def _wiped_out(namespace: str, snapshot: Snapshot) -> dict[Ref, list[DeadNode]]:
+def _workloads_lost_in(namespace: str, snapshot: Snapshot) -> dict[Ref, list[DeadNode]]:
     """The workloads that have pods on dead nodes and no Ready pod elsewhere, with those nodes."""
     dead, lost, serving = dead_nodes(snapshot), defaultdict[Ref, list[DeadNode]](list), set[Ref]()
     for pod in snapshot.objects_in(Pod, namespace).values():

@@ -9,7 +9,7 @@ from bot.diagnosis.batch.verdict import Held
 from bot.diagnosis.case import Case
 from bot.diagnosis.cases import finding_of
 from bot.diagnosis.causes.registry import rule_for
-from bot.diagnosis.causes.requests import Requests
+from bot.diagnosis.causes.requests import PodRequests
 from bot.diagnosis.caveats import caveats, scheduler_check
 from bot.diagnosis.node_pool_notes import node_pool_notes
 from bot.diagnosis.outage_root import outage_note
@@ -110,7 +110,7 @@ def _filler(case: Case, evidence: Sequence[Evidence], fixes: tuple[Fix, ...]) ->
         tags.add("room")
     if case.workload.known is Kind.DAEMON_SET:
         tags.add("daemon")
-    requests = first_of(Requests, evidence) if case.cause is Cause.INSUFFICIENT_RESOURCES else None
+    requests = first_of(PodRequests, evidence) if case.cause is Cause.INSUFFICIENT_RESOURCES else None
     scarce = [total.resource for total in requests.totals] if requests else []
     if not fixes:
         tags.add(f"short-of-{sort_of_resource(scarce[0])}" if scarce and CPU not in scarce else "unfixed")

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.diagnosis.drains import held_workloads, word_on_drains
+from bot.diagnosis.drains import drain_notes, held_workloads
 from bot.diagnosis.unseen import check_all_clear, unseen, unseen_queues
 from bot.explain.generated_names import makers_of
 from bot.explain.groups import GroupKind, Members, groups_in, without_older_runs
@@ -100,7 +100,7 @@ def _of_pod(pods: list[Pod], question: Question, snapshot: Snapshot, waiting: li
     if not others and (held := held_workloads(snapshot).get(workload)) and any(each.pod is pod for each in held.held):
         return _of_workload(workload, [], snapshot, waiting)
     siblings = f"{workload} has {count(len(others), 'other pod')} Pending." if others else ""
-    notes = (*_preemptions([pod], snapshot), *word_on_drains([pod], snapshot))
+    notes = (*_preemptions([pod], snapshot), *drain_notes([pod], snapshot))
     raise NotPending(joined((_state_of_pod(pod, snapshot), *notes, siblings)))
 
 
@@ -175,7 +175,7 @@ def not_waiting(snapshot: Snapshot, question: Question, asked: Subjects) -> NotP
         snapshot, asked.workload.namespace if asked.workload else question.namespace, asked.workload
     )
     if not asked.owners:
-        drains = word_on_drains(pods_of(asked.workload, snapshot), snapshot) if asked.workload else ()
+        drains = drain_notes(pods_of(asked.workload, snapshot), snapshot) if asked.workload else ()
         said = f"No pod of {asked.workload if gone else question.name} is Pending."
         return NotPending(joined((gone, said, *drains, caveat)))
     owner = asked.owners[0]
@@ -189,7 +189,7 @@ def not_waiting(snapshot: Snapshot, question: Question, asked: Subjects) -> NotP
     state = f"{share} Running{surge}, {sum(pod.ready for pod in pods)} Ready"
     idle = "it is suspended" if owner.spec.suspend else "it asks for none"
     said = f"No pod of {where} is Pending: {state if owner.desired else idle}."
-    return NotPending(joined((gone, said, *_preemptions(pods, snapshot), *word_on_drains(pods, snapshot))))
+    return NotPending(joined((gone, said, *_preemptions(pods, snapshot), *drain_notes(pods, snapshot))))
 
 
 def _in_full(workload: Ref, among: Iterable[Ref]) -> str:

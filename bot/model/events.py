@@ -28,7 +28,7 @@ class Involved(ApiStruct, frozen=True):
     uid: str = ""
 
 
-class Source(ApiStruct, frozen=True):
+class EventSource(ApiStruct, frozen=True):
     component: str = ""
 
 
@@ -42,7 +42,7 @@ class Event(Resource, frozen=True):
     related: Involved | None = None
     reason: str = ""
     message: str = ""
-    source: Source = Source()
+    source: EventSource = EventSource()
     reporting_component: str = ""
     first_timestamp: Moment | None = None
     last_timestamp: Moment | None = None

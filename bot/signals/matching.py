@@ -25,7 +25,7 @@ class Component(StrEnum):
     CLUSTER_AUTOSCALER = "Cluster Autoscaler"
 
 
-class Role(Enum):
+class PatternRole(Enum):
     """Where a pattern occurs in a message, which decides how a paste is split into messages."""
 
     PART = auto()  # may appear anywhere in a message
@@ -43,7 +43,7 @@ class Row(Struct, frozen=True):
     template: str
     regex: str = ""
     versions: str = "all"
-    role: Role = Role.PART
+    role: PatternRole = PatternRole.PART
 
 
 class MessagePattern(Struct, frozen=True):
@@ -54,7 +54,7 @@ class MessagePattern(Struct, frozen=True):
     template: str
     versions: str
     regex: re.Pattern[str]
-    role: Role
+    role: PatternRole
 
 
 PatternMatch = tuple[MessagePattern, re.Match[str]]

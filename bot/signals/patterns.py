@@ -4,11 +4,11 @@ To recognize a new message, add a Row under its component and cause, then run `m
 """
 
 from bot.model.cause import AutoscalerState, Cause
-from bot.signals.matching import NAME, Component, MessagePattern, Role, Row, compile_table
+from bot.signals.matching import NAME, Component, MessagePattern, PatternRole, Row, compile_table
 
 _KEY = r's?(?:\{"?|(?=node\.))([a-z0-9._/-]{1,317})'
 _SANDBOX = "(?:failed to create pod sandbox|failed create pod sandbox(?:: rpc|\\.)|createpodsandbox(?:error|for pod))"
-_LEAD, _HINT = Role.LEAD, Role.HINT
+_LEAD, _HINT = PatternRole.LEAD, PatternRole.HINT
 
 # fmt: off
 _SCHEDULER = {

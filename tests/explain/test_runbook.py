@@ -1,4 +1,4 @@
-"""The playbook's prose and the code agree, and the pages made from it are current."""
+"""The runbook's prose and the code agree, and the pages made from it are current."""
 
 from importlib.resources import files
 from string import Formatter
@@ -23,7 +23,7 @@ from tools.causes_doc import DOCS, outdated, pages
 
 EPHEMERAL = pod(volumes=[{"name": "tmp", "ephemeral": {}}])
 NOWHERE = [{"matchLabelExpressions": [{"key": ZONE, "values": ["z"]}]}]
-# With the incidents, these reach every step of the playbook.
+# With the incidents, these reach every step of the runbook.
 RARER = [
     *auto_mode.INCIDENTS,
     [node("n1", labels={HOST: "n1.internal"}), USES_DATA, bound(at={HOST: "n1"})],
@@ -89,7 +89,7 @@ def test_there_is_one_page_for_each_cause():
 
 @pytest.fixture(scope="module")
 def reached():
-    """By cause, the tags and facts of each card made. They are seen as the playbook is filled."""
+    """By cause, the tags and facts of each card made. They are seen as the runbook is filled."""
     found, commands_of = {cause: [] for cause in Cause}, Filler.commands
     with pytest.MonkeyPatch.context() as patch:
         fillers = []

@@ -2,9 +2,9 @@
 
 from bot.diagnosis.causes.insufficient_resources import (
     Fragmented,
-    Holder,
     LargestHolders,
     NodesFull,
+    Reservation,
     RoomNominated,
     StuckTerminating,
     TakenByDaemonSets,
@@ -21,8 +21,8 @@ from bot.diagnosis.causes.requests import (
     FromLimitRange,
     Injected,
     MissingMilliSuffix,
+    PodRequests,
     RaisedByRollout,
-    Requests,
     Total,
 )
 from bot.diagnosis.causes.too_many_pods import OutOfSlots, PodLimit
@@ -64,8 +64,8 @@ INCIDENTS = {
                 Like(
                     LargestHolders,
                     holders=(
-                        Like(Holder, pod=pod_ref("batch/hog-n1"), reserved=3880, used=40),
-                        Like(Holder, reserved=3700),
+                        Like(Reservation, pod=pod_ref("batch/hog-n1"), reserved=3880, used=40),
+                        Like(Reservation, reserved=3700),
                     ),
                 ),
             ],
@@ -167,7 +167,7 @@ INCIDENTS = {
         "which container": (
             [node("n1"), pod(containers=[container("1"), container("6", "indexer")])],
             CHANGE,
-            [Like(Requests, totals=(Like(Total, amount=7000, parts=(("app", 1000), ("indexer", 6000))),))],
+            [Like(PodRequests, totals=(Like(Total, amount=7000, parts=(("app", 1000), ("indexer", 6000))),))],
             ["7 CPU", "indexer 6"],
         ),
         "an init container": (

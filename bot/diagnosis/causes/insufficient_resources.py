@@ -64,7 +64,7 @@ class TakenByDaemonSets(Evidence, frozen=True):
         return sentence(said, names=names, taken=taken, left=left)
 
 
-class Holder(Struct, frozen=True):
+class Reservation(Struct, frozen=True):
     pod: Ref
     reserved: int
     used: int | None
@@ -73,7 +73,7 @@ class Holder(Struct, frozen=True):
 
 class LargestHolders(Evidence, frozen=True):
     resource: str
-    holders: tuple[Holder, ...]
+    holders: tuple[Reservation, ...]
     roomiest_node: str
 
     def describe(self) -> Text:
@@ -83,7 +83,7 @@ class LargestHolders(Evidence, frozen=True):
     def runbook_facts(self) -> Facts:
         return {"node": self.roomiest_node}
 
-    def _with_figures(self, holder: Holder) -> Text:
+    def _with_figures(self, holder: Reservation) -> Text:
         notes = [with_unit(self.resource, holder.reserved)]
         notes += [] if holder.used is None else [f"uses {rounded(self.resource, holder.used)}"]
         notes += ["terminating"] if holder.terminating else []
@@ -138,7 +138,9 @@ def _holders(analysis: NodeAnalysis, nodes: list[NodeInfo], resource: str) -> It
     snapshot = analysis.snapshot
     held = [(requests_of(pod, snapshot.site.version).get(resource, 0), pod) for node in nodes for pod in node.pods]
     if largest := nsmallest(3, (pair for pair in held if pair[0]), key=lambda pair: (-pair[0], pair[1].key)):
-        holders = (Holder(pod.ref, value, _usage(pod, resource, snapshot), pod.terminating) for value, pod in largest)
+        holders = (
+            Reservation(pod.ref, value, _usage(pod, resource, snapshot), pod.terminating) for value, pod in largest
+        )
         yield LargestHolders(resource, tuple(holders), nodes[0].name)
     if stuck := [pod.ref for node in nodes for pod in node.leaving if pod not in leaving_in_time(node, snapshot.now)]:
         yield StuckTerminating(tuple(sorted(stuck)))

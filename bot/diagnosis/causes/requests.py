@@ -34,7 +34,7 @@ class Total(Struct, frozen=True):
         return f"{with_unit(self.resource, self.amount)} ({detail})"
 
 
-class Requests(Evidence, frozen=True):
+class PodRequests(Evidence, frozen=True):
     totals: tuple[Total, ...]
 
     def describe(self) -> str:
@@ -97,15 +97,15 @@ def lacks_milli_suffix(container: Container, largest_node: int) -> bool:
     return asked % 1000 == 0 and asked >= _MIN_SUSPECT_CPUS * 1000 and asked // 1000 <= largest_node < asked // 2
 
 
-def scarce_requests(analysis: NodeAnalysis) -> Requests:
-    return Requests(tuple(_total(analysis.pod, resource, analysis.asked[resource]) for resource in analysis.scarce))
+def scarce_requests(analysis: NodeAnalysis) -> PodRequests:
+    return PodRequests(tuple(_total(analysis.pod, resource, analysis.asked[resource]) for resource in analysis.scarce))
 
 
 def requests_alone(pod: Pod, resources: Sequence[str], snapshot: Snapshot) -> Iterator[Evidence]:
     """What can be said of these requests with no node to compare them with. The chain tells of a rollout."""
     asked = requests_of(pod, snapshot.site.version)
     if totals := tuple(_total(pod, resource, asked[resource]) for resource in resources if asked.get(resource)):
-        yield Requests(totals)
+        yield PodRequests(totals)
         found = origins(pod, totals[0].resource, _USUAL_NODE, snapshot)
         yield from (origin for origin in found if not isinstance(origin, RaisedByRollout))
 

@@ -1,1 +1,1 @@
-"""The rules that find the next link of a chain. Each file covers one ground."""
+"""The rules that find the next link of a chain. Each file covers one kind of fault."""

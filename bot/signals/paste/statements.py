@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from bot.model.cause import Cause
 from bot.signals.kubelet import CAUSE_OF_REASON
-from bot.signals.matching import Component, MessagePattern, Role, find_all
+from bot.signals.matching import Component, MessagePattern, PatternRole, find_all
 from bot.signals.normalized_text import NormalizedText, phrase
 from bot.signals.paste.cleaning import mask_prefixes
 from bot.signals.patterns import PATTERNS
@@ -34,7 +34,7 @@ class Statement(Struct, frozen=True):
     """One message in a paste.
 
     `head` is the text between the previous message and this one. `row` is the part of `head` in this message's own
-    record, such as an event's type and age. `hint` is set if the pattern that matched has Role.HINT.
+    record, such as an event's type and age. `hint` is set if the pattern that matched has PatternRole.HINT.
     """
 
     kind: StatementKind
@@ -52,7 +52,7 @@ class _Mark(Struct, frozen=True):
     end: int
     kind: StatementKind
     cause: Cause | None = None
-    role: Role = Role.LEAD
+    role: PatternRole = PatternRole.LEAD
 
 
 _KINDS = {
@@ -106,7 +106,7 @@ def find_statements(text: str) -> Iterator[Statement]:
     covered = record = previous = 0
     quoting = False  # the scheduler's phrases are being quoted, in its own preemption part or by an autoscaler
     for mark in [*_marks(text, normalized), _Mark(len(text), len(text), StatementKind.RECORD)]:
-        is_phrase = mark.kind is StatementKind.VERDICT and mark.role is Role.PART
+        is_phrase = mark.kind is StatementKind.VERDICT and mark.role is PatternRole.PART
         if mark.kind is StatementKind.POST_FILTER and current and current.kind is StatementKind.AUTOSCALER:
             continue
         if (is_phrase and quoting) or (current and _continues(current, mark, text.find("\n", covered, mark.start) < 0)):
@@ -128,7 +128,9 @@ def find_statements(text: str) -> Iterator[Statement]:
 def _marks(text: str, normalized: NormalizedText) -> list[_Mark]:
     """Every pattern, header, label and record boundary in the text, in order."""
 
-    def mark(start: int, end: int, kind: StatementKind, cause: Cause | None = None, role: Role = Role.LEAD) -> _Mark:
+    def mark(
+        start: int, end: int, kind: StatementKind, cause: Cause | None = None, role: PatternRole = PatternRole.LEAD
+    ) -> _Mark:
         return _Mark(normalized.origin(start), normalized.origin(end - 1) + 1, kind, cause, role)
 
     marks = [
@@ -152,7 +154,7 @@ def _marks(text: str, normalized: NormalizedText) -> list[_Mark]:
                 mark(*match.span(), StatementKind.LABEL, CAUSE_OF_LABEL.get(match[0], Cause.INSUFFICIENT_RESOURCES))
             )
     marks += [
-        mark(*match.span(), StatementKind.AUTOSCALER, role=Role.HINT)
+        mark(*match.span(), StatementKind.AUTOSCALER, role=PatternRole.HINT)
         for match in _AUTOSCALER_LABEL.finditer(normalized.cased)
     ]
     for pattern in (_RECORD, _PARAGRAPH):
@@ -181,7 +183,7 @@ def _continues(current: _Mark, mark: _Mark, same_line: bool) -> bool:
     """Whether the mark belongs to the current statement, rather than starting another."""
     if mark.kind is StatementKind.RECORD:
         return False
-    quoted = same_line and mark.role is Role.PART  # an error may pass on what the API server or a cloud said
+    quoted = same_line and mark.role is PatternRole.PART  # an error may pass on what the API server or a cloud said
     if current.kind is StatementKind.LABEL:
         return quoted and mark.cause is Cause.CREATION_REJECTED and current.cause is not mark.cause
     if (
@@ -191,16 +193,20 @@ def _continues(current: _Mark, mark: _Mark, same_line: bool) -> bool:
     ):
         return True
     if mark.kind is StatementKind.AUTOSCALER:
-        return current.kind is StatementKind.AUTOSCALER and current.role is not Role.HINT and mark.role is Role.PART
+        return (
+            current.kind is StatementKind.AUTOSCALER
+            and current.role is not PatternRole.HINT
+            and mark.role is PatternRole.PART
+        )
     if mark.kind is StatementKind.POST_FILTER:
         return current.kind is StatementKind.POST_FILTER
     if mark.kind is StatementKind.VERDICT:
-        return mark.role is Role.PART or (
+        return mark.role is PatternRole.PART or (
             mark.cause is not None and current.kind is StatementKind.VERDICT and not current.cause
         )
-    if mark.role is Role.HINT:
+    if mark.role is PatternRole.HINT:
         return True
-    return mark.role is Role.PART and mark.cause is current.cause and current.role is not Role.HINT
+    return mark.role is PatternRole.PART and mark.cause is current.cause and current.role is not PatternRole.HINT
 
 
 def _is_superseded(current: _Mark, mark: _Mark) -> bool:
@@ -211,7 +217,7 @@ def _is_superseded(current: _Mark, mark: _Mark) -> bool:
         return mark.kind in (StatementKind.VERDICT, StatementKind.AUTOSCALER)
     if current.cause is Cause.POD_NETWORK:  # the sandbox has an image of its own
         return mark.cause in (Cause.POD_NETWORK, Cause.IMAGE_PULL)
-    return mark.cause is current.cause and mark.role is not Role.HINT
+    return mark.cause is current.cause and mark.role is not PatternRole.HINT
 
 
 def _message_start(text: str, mark: _Mark, covered: int) -> int:
@@ -232,4 +238,6 @@ def _statement(text: str, masked: str, current: _Mark, end: int, previous: int, 
     floor = min(current.start, max(previous, current.start - _MAX_HEAD))
     row_start = text.rfind("\n", floor, record if floor <= record <= current.start else current.start) + 1
     head, row = text[floor : current.start], text[max(floor, row_start) : current.start]
-    return Statement(current.kind, current.cause, masked[current.start : end], head, row, current.role is Role.HINT)
+    return Statement(
+        current.kind, current.cause, masked[current.start : end], head, row, current.role is PatternRole.HINT
+    )

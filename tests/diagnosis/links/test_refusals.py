@@ -159,7 +159,7 @@ CASES = {
     "a service account": ([refused('serviceaccount "cart" not found')], references.ServiceAccountMissing, ["no roles"]),
     "a PriorityClass": (
         [refused("no PriorityClass with name urgnt was found"), make("PriorityClass", "urgent")],
-        references.ClassMissing,
+        references.PodClassMissing,
         ["priorityClassName to urgent"],
     ),
     "that exists now": (
@@ -167,7 +167,11 @@ CASES = {
         references.ClassCreatedSince,
         ["!Create the"],
     ),
-    "a RuntimeClass": ([refused('pod rejected: RuntimeClass "kata" not found')], references.ClassMissing, ["handler"]),
+    "a RuntimeClass": (
+        [refused('pod rejected: RuntimeClass "kata" not found')],
+        references.PodClassMissing,
+        ["handler"],
+    ),
     "a class that needs a quota": (
         [refused("insufficient quota to match these scopes: [{PriorityClass In [system-node-critical]}]")],
         references.ClassNeedsQuota,

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.diagnosis.links.storage.provisioning_errors import Refusal, refusal_in
 from bot.model.snapshot import Gap
+from bot.signals.provisioning_errors import ProvisioningError, read_provisioning_error
 from tests.builders import (
     EBS,
     HOST,
@@ -395,15 +395,15 @@ def test_what_was_not_read_is_not_called_absent(objects, kind):
 @pytest.mark.parametrize(
     ("message", "refusal"),
     [
-        ("Error 403: Quota 'SSD_TOTAL_GB' exceeded, forbidden", Refusal.QUOTA),
-        ("code = ResourceExhausted desc = volume limit (10) has been reached", Refusal.QUOTA),
-        ("code = OutOfRange desc = insufficient free space", Refusal.NO_SPACE),
-        ("WebIdentityErr: failed to retrieve credentials", Refusal.CREDENTIALS),
-        ("Volume capabilities MULTI_NODE_MULTI_WRITER not supported", Refusal.ACCESS_MODE),
-        ("claim Selector is not supported", Refusal.SELECTOR),
-        ("code = DeadlineExceeded desc = context deadline exceeded", Refusal.NO_ANSWER),
+        ("Error 403: Quota 'SSD_TOTAL_GB' exceeded, forbidden", ProvisioningError.QUOTA),
+        ("code = ResourceExhausted desc = volume limit (10) has been reached", ProvisioningError.QUOTA),
+        ("code = OutOfRange desc = insufficient free space", ProvisioningError.NO_SPACE),
+        ("WebIdentityErr: failed to retrieve credentials", ProvisioningError.CREDENTIALS),
+        ("Volume capabilities MULTI_NODE_MULTI_WRITER not supported", ProvisioningError.ACCESS_MODE),
+        ("claim Selector is not supported", ProvisioningError.SELECTOR),
+        ("code = DeadlineExceeded desc = context deadline exceeded", ProvisioningError.NO_ANSWER),
         ('failed to provision volume with StorageClass "kms-quota": odd', None),
     ],
 )
 def test_refusals(message, refusal):
-    assert refusal_in(message) is refusal
+    assert read_provisioning_error(message) is refusal

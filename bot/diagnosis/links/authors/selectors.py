@@ -91,12 +91,12 @@ def follow(case: Case) -> Iterator[Link]:
     is_daemon = case.workload.known is Kind.DAEMON_SET  # its controller writes each pod's node affinity
     if template and not is_daemon and spec.node_affinity != template.node_affinity and spec.node_affinity:
         affinity = replace(spec.affinity, node_affinity=template.affinity.node_affinity)
-        if _frees(replace(spec, affinity=affinity), case):
+        if _selects_a_node(replace(spec, affinity=affinity), case):
             rule = f"the node affinity {clipped(str(spec.node_affinity), 100)}"
             yield WebhookAddsRule(case.workload, rule, written.mutating_webhooks(case), False)
             yield from ask_for(snapshot, case.workload, Kind.MUTATING_WEBHOOKS, Kind.NAMESPACE)
             return
-    if not added or not _frees(_without(spec, added), case):
+    if not added or not _selects_a_node(_without(spec, added), case):
         return
     if fault := _known_author(added, case, is_daemon):
         yield fault
@@ -118,7 +118,7 @@ def follow(case: Case) -> Iterator[Link]:
 def _known_author(added: Labels, case: Case, is_daemon: bool) -> Fault | None:
     def blocking(selector: Labels) -> str:
         own = dict(added.items() & selector.items())
-        return _shown(own) if own and _frees(_without(case.pod.spec, own), case) else ""
+        return _shown(own) if own and _selects_a_node(_without(case.pod.spec, own), case) else ""
 
     runtime = case.snapshot.get(RuntimeClass, "", case.pod.spec.runtime_class_name)
     if runtime and (rule := blocking(runtime.scheduling.node_selector)):
@@ -132,8 +132,7 @@ def _known_author(added: Labels, case: Case, is_daemon: bool) -> Fault | None:
     return None
 
 
-def _frees(spec: PodSpec, case: Case) -> bool:
-    """Whether this spec would select some node."""
+def _selects_a_node(spec: PodSpec, case: Case) -> bool:
     return any(spec.selects(node.labels, node.name) for node in case.snapshot.nodes.values())
 
 

@@ -89,8 +89,8 @@ def after_exit(failure: InitContainerFails, case: Case) -> Iterator[Link]:
 
 def _too_low(container: Container, case: Case) -> MemoryLimitTooLow:
     written = str(container.resources.limits[MEMORY])
-    slip = _WRONG_UNIT.fullmatch(written)
-    meant = f"{slip[1]}Mi" if slip and int(slip[1]) * MI >= NEVER_ENOUGH else ""
+    wrong_unit = _WRONG_UNIT.fullmatch(written)
+    meant = f"{wrong_unit[1]}Mi" if wrong_unit and int(wrong_unit[1]) * MI >= NEVER_ENOUGH else ""
     request_too = container.resources.requests.get(MEMORY) == container.resources.limits[MEMORY]
     edit = TemplateEdit.of(case, container.name)
     return MemoryLimitTooLow(case.pod.ref, container.name, written, meant, request_too, edit)

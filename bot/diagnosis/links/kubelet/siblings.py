@@ -1,4 +1,4 @@
-"""Finds what works, to compare a pod with: its siblings, and its earlier revision."""
+"""The Ready pods of a workload, to compare a stuck pod with."""
 
 from bot.diagnosis.case import Case
 from bot.inventory.owners import pods_of, revision_hash

@@ -111,20 +111,20 @@ def _is_open(taint: Taint, analysis: NodeAnalysis) -> bool:
 
 
 def _nearly(own: Toleration, taint: Taint) -> bool:
-    """Another value under the same key is usually another team's pool, so only a blank or a slip counts."""
+    """Another value under the same key is usually another team's pool, so only a blank or a typo counts."""
     if {own.key, taint.key} <= CONTROL_PLANE_TAINTS:
         return True
     if own.key != taint.key:
         bare = "/" not in own.key or "/" not in taint.key
-        same = _is_slip(own.key, taint.key) or (bare and own.key.rpartition("/")[2] == taint.key.rpartition("/")[2])
+        same = _is_typo(own.key, taint.key) or (bare and own.key.rpartition("/")[2] == taint.key.rpartition("/")[2])
         return bool(own.key) and same and replace(own, key=taint.key).tolerates(taint)
     if own.compares:  # a number outside its range is one that it was meant to keep away from
         return replace(own, effect="").tolerates(taint)
     blank = not own.value or not taint.value or {own.value.lower(), taint.value.lower()} <= {"true", "present", "yes"}
-    return own.operator == "Exists" or (blank and own.value != "false") or _is_slip(own.value, taint.value)
+    return own.operator == "Exists" or (blank and own.value != "false") or _is_typo(own.value, taint.value)
 
 
-def _is_slip(one: str, other: str) -> bool:
+def _is_typo(one: str, other: str) -> bool:
     """Names that differ in a number, a prefix or a short last word are of different things."""
     first, second = (re.sub(r"[^a-z0-9]", "", text.lower()) for text in (one, other))
     if first == second:

@@ -47,7 +47,7 @@ def _narrowed(selector: LabelSelector, case: Case) -> LabelSelector | None:
     return LabelSelector(selector.match_labels | own, tuple(r for r in selector.match_expressions if r.key not in own))
 
 
-def _stranger(pods: Iterable[Pod], narrowed: LabelSelector, case: Case) -> Ref | None:
+def _other_workload(pods: Iterable[Pod], narrowed: LabelSelector, case: Case) -> Ref | None:
     return next((workload_of(pod, case.snapshot) for pod in pods if not narrowed.matches(pod.labels)), None)
 
 
@@ -55,7 +55,7 @@ def _in_spread(found: NoRoomInLaggingDomain, case: Case) -> Iterator[Link]:
     rule, selector = found.rule, found.rule.label_selector
     if not (case.analysis and selector and (narrowed := _narrowed(selector, case))):
         return
-    other = _stranger((pod for pod, _ in placed_pods(case.snapshot, case.namespace, selector)), narrowed, case)
+    other = _other_workload((pod for pod, _ in placed_pods(case.snapshot, case.namespace, selector)), narrowed, case)
     if other and would_allow(replace(rule, label_selector=narrowed), case.analysis):
         yield SelectorTooWide(case.workload, rule.topology_key, selector, narrowed, other, of_spread=True)
 
@@ -69,7 +69,7 @@ def _in_anti_affinity(found: KeptApart, case: Case) -> Iterator[Link]:
     taken = {node.labels.get(key) for node in own if node}
     free = [name for name in analysis.closest if nodes[name].labels.get(key) not in taken]
     conflicts = (each.other for each in analysis.blockers(AntiAffinityConflict, free) if each.term == found.term)
-    if other := _stranger(conflicts, narrowed, case):
+    if other := _other_workload(conflicts, narrowed, case):
         yield SelectorTooWide(case.workload, key, selector, narrowed, other, of_spread=False)
 
 

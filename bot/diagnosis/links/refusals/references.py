@@ -19,7 +19,7 @@ from bot.signals.admission import AdmissionCheck
 _FIELDS: dict[str, str] = {Kind.PRIORITY_CLASS: "priorityClassName", Kind.RUNTIME_CLASS: "runtimeClassName"}
 
 
-class ClassMissing(Fault, frozen=True):
+class PodClassMissing(Fault, frozen=True):
     REPLACES_SYMPTOM: ClassVar[bool] = True
     workload: Ref
     existing: tuple[str, ...]
@@ -104,5 +104,5 @@ def _class(kind: Kind, name: str, existing: Iterable[str], case: Case) -> Iterat
         yield ClassCreatedSince(ref)
         return
     others = tuple(sorted(each for each in existing if not each.startswith("system-")))
-    yield ClassMissing(ref, case.workload, others, "".join(get_close_matches(name, others, 1, 0.8)))
+    yield PodClassMissing(ref, case.workload, others, "".join(get_close_matches(name, others, 1, 0.8)))
     yield from ask_for(case.snapshot, ref, kind)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bot.diagnosis.case import Case
 from bot.diagnosis.links.agent_health import agent_faults
 from bot.diagnosis.links.refusals.webhook_faults import (
-    Hook,
+    FailingWebhook,
     WebhookBlocksItself,
     WebhookCertificate,
     WebhookHasNoPod,
@@ -43,7 +43,7 @@ def _faults(name: str, message: str, snapshot: Snapshot) -> Iterator[Link]:
     target = webhook.client_config.service if webhook else None
     ref = Ref(Kind.SERVICE, target.namespace, target.name) if target else call.service
     hook, about = (
-        Hook(name, configuration, _siblings(configuration, ref, snapshot)),
+        FailingWebhook(name, configuration, _siblings(configuration, ref, snapshot)),
         ref or configuration or Ref("Webhook", "", name),
     )
     service = snapshot.get(Service, about.namespace, about.name)

@@ -16,7 +16,7 @@ _CERTIFICATE = {
 }
 
 
-class Hook(Struct, frozen=True):
+class FailingWebhook(Struct, frozen=True):
     name: str
     configuration: Ref | None  # None if it was not read
     siblings: tuple[Ref, ...] = ()  # other configurations that call the same Service
@@ -37,7 +37,7 @@ class Hook(Struct, frozen=True):
 
 
 class WebhookFault(Fault, frozen=True):
-    hook: Hook
+    hook: FailingWebhook
 
     @property
     def service(self) -> str:

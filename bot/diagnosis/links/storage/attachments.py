@@ -11,7 +11,7 @@ from bot.diagnosis.links.agent_health import agent_faults
 from bot.diagnosis.links.dead_node import many_silent, revive_or_mark
 from bot.diagnosis.links.rule import LinkRule, Rules
 from bot.diagnosis.links.storage import drivers
-from bot.diagnosis.links.storage.provisioning_errors import Refusal, grant_rights, refusal_in
+from bot.diagnosis.links.storage.provisioning_errors import grant_rights
 from bot.diagnosis.reported_errors import CannotStart
 from bot.inventory.claim_users import users_of
 from bot.inventory.owners import revision_hash, workload_of
@@ -27,6 +27,7 @@ from bot.model.words import count
 from bot.model.workloads import Deployment
 from bot.scheduling.pvcs import pvcs_of
 from bot.signals.kubelet import KubeletFault
+from bot.signals.provisioning_errors import ProvisioningError, read_provisioning_error
 
 _UNREGISTERED = re.compile(
     r"driver name ([\w.-]{1,253}) not found in the list|does not contain driver ([\w.-]{0,252}\w)"
@@ -179,7 +180,10 @@ def _cannot_mount(found: CannotStart, case: Case) -> Iterator[Link]:
     elif node and error.fault is KubeletFault.OTHER and volumes and (handle := volumes[0].handle):
         volume, driver = volumes[0], handle[0]
         attaching = "attachvolume" in error.text.lower()
-        if attaching and refusal_in(error.text) in (Refusal.RIGHTS, Refusal.CREDENTIALS):
+        if attaching and read_provisioning_error(error.text) in (
+            ProvisioningError.RIGHTS,
+            ProvisioningError.CREDENTIALS,
+        ):
             yield AttachDenied(volume.ref, driver)
         elif attaching and _DISK_GONE.search(error.text):
             yield DiskGone(volume.ref)

@@ -10,7 +10,7 @@ from bot.diagnosis.case import Case
 from bot.diagnosis.links.agent_health import WHILE_AN_AGENT_FAILS, agent_faults
 from bot.diagnosis.links.rule import LinkRule, Rules, unread
 from bot.diagnosis.links.storage import drivers
-from bot.diagnosis.links.storage.provisioning_errors import ProvisioningRefused, refusal_in
+from bot.diagnosis.links.storage.provisioning_errors import ProvisioningRefused
 from bot.diagnosis.links.storage.static_volumes import RECREATE
 from bot.diagnosis.unbound_pvcs import PROVISIONING, AwaitsDriver
 from bot.inventory.clouds import has_auto_mode, is_auto_mode
@@ -22,6 +22,7 @@ from bot.model.kinds import Kind
 from bot.model.node import NodeInfo
 from bot.model.snapshot import Snapshot
 from bot.model.storage import Pvc, StorageClass
+from bot.signals.provisioning_errors import read_provisioning_error
 
 _NO_TOPOLOGY = re.compile(r"no topology key found|no available topology|not found on any nodes|csinode", re.IGNORECASE)
 _RECENT = timedelta(minutes=10)  # a provisioner retries at least every five minutes
@@ -95,8 +96,8 @@ def _follow(found: AwaitsDriver, case: Case) -> Iterator[Link]:
         node = (snapshot.nodes.get(named[1]) if named else None) or node or next(case.selected_nodes(), None)
         yield from drivers.plugin_faults(driver, node, snapshot, known_absent=True) if node else ()
     elif said:
-        if refusal := next(filter(None, map(refusal_in, said)), None):
-            yield ProvisioningRefused(pvc.ref, refusal, driver, known.name, pvc.spec.access_modes)
+        if error := next(filter(None, map(read_provisioning_error, said)), None):
+            yield ProvisioningRefused(pvc.ref, error, driver, known.name, pvc.spec.access_modes)
     elif similar := _similar(driver, snapshot):
         yield ProvisionerAbsent(known.ref, known.provisioner, snapshot.sees(Kind.CSI_DRIVER), similar)
     elif not controllers:
