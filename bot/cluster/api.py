@@ -42,7 +42,6 @@ __all__ = ["Api", "ApiError", "Conflict", "Expired", "Forbidden", "NotFound", "T
 
 JSON = "application/json"
 JSON_PATCH = "application/json-patch+json"
-MERGE_PATCH = "application/merge-patch+json"
 CALL_SECONDS = 10.0
 LIST_SECONDS = 30.0
 CACHED_LIST_SECONDS = 60.0  # before 1.33 the server is silent until it has encoded the whole list

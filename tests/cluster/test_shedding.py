@@ -9,7 +9,6 @@ import pytest
 
 from bot.cluster import api as api_module
 from bot.cluster import informer, lister, reflector
-from bot.cluster.api import MERGE_PATCH
 from bot.cluster.errors import Throttled
 from bot.cluster.stored_object import LEASES, StoredObject
 from bot.model.diagnosis import Question
@@ -17,6 +16,7 @@ from bot.model.kinds import Kind, Ref
 from bot.model.snapshot import Gap
 from bot.services.ask.one_shot import read_now
 from tests.rig.child import wait_for
+from tests.rig.controlplane import MERGE_PATCH
 
 
 def every_other(retry_after):

@@ -5,12 +5,13 @@ from msgspec.structs import replace
 
 from bot.alerts.lifecycle import snooze
 from bot.alerts.state import Affected, AlertGroup, Notification, NotificationKind, OutageKind, State, key_of
-from bot.cluster.api import MERGE_PATCH, connect, path_of
+from bot.cluster.api import connect, path_of
 from bot.cluster.errors import Unreachable
 from bot.cluster.state import KEY, StateMap, StateStore, decode, encode
 from bot.model.kinds import Kind, Ref
 from bot.render import alerts_value
 from tests.alerts.test_delivery import raising
+from tests.rig.controlplane import MERGE_PATCH
 from tests.rig.install import install
 
 MAPS = "/api/v1/namespaces/pendingbot/configmaps"

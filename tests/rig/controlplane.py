@@ -21,6 +21,7 @@ from tests.rig import programs
 from tests.rig.child import Child, free_port, wait_for
 
 TOKEN = "lab-admin"
+MERGE_PATCH = "application/merge-patch+json"
 CONTROLLERS = (
     "deployment,replicaset,statefulset,daemonset,job,garbagecollector,resourcequota,disruption,"
     "persistentvolume-binder,pvc-protection,pv-protection,ephemeral-volume,serviceaccount,nodelifecycle"
@@ -71,7 +72,7 @@ class ControlPlane:
 
     def call(self, method, path, body=None, *, token=TOKEN):
         """One API request, as cluster admin. A PATCH is a merge patch, or a JSON Patch if `body` is a list."""
-        patch = "application/json-patch+json" if isinstance(body, list) else "application/merge-patch+json"
+        patch = "application/json-patch+json" if isinstance(body, list) else MERGE_PATCH
         headers = {
             "Authorization": f"Bearer {token}",
             "Content-Type": patch if method == "PATCH" else "application/json",

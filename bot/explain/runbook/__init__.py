@@ -75,10 +75,11 @@ class Filler(Struct, frozen=True):
         words |= {f"{name}_namespace": ref.namespace for name, ref in refs.items()}
         # A value that starts with "-" would be read as a flag, so it counts as missing.
         known = {name: word for name in names if (word := words.get(name)) and not word.startswith("-")}
+        program, *arguments = shlex.split(template)
         # Cloud commands are kept, with placeholders: they are useful even if we do not know the cluster's name.
-        if len(known) < len(set(names)) and template.startswith("kubectl") and not self.placeholders:
+        if len(known) < len(set(names)) and program == "kubectl" and not self.placeholders:
             return None
-        program, *arguments = (word.format_map({n: n.upper() for n in names} | known) for word in shlex.split(template))
+        arguments = [word.format_map({n: n.upper() for n in names} | known) for word in arguments]
         line = kubectl(self.site, *arguments) if program == "kubectl" else shlex.join((program, *arguments))
         return Command(line, tuple(refs[name] for name in names if name in refs))
 
