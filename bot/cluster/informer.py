@@ -58,9 +58,6 @@ class Cache:
         """Whether the first load has finished. It stays true in an outage, which shows in the snapshot's gaps."""
         return self._synced.is_set()
 
-    def wait_synced(self, timeout: float | None = None) -> bool:
-        return self._synced.wait(timeout)
-
     @property
     def hung(self) -> bool:
         """Whether some reflector has stopped making attempts. One that retries an unreachable cluster is not hung."""

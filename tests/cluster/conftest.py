@@ -7,6 +7,7 @@ from bot.cluster.api import connect
 from bot.cluster.informer import Cache
 from tests.cluster.canned import Canned, kubeconfig
 from tests.rig.api_proxy import ApiProxy
+from tests.rig.child import wait_for
 
 
 @pytest.fixture
@@ -42,7 +43,8 @@ def start_cache(monkeypatch):
     def start(api, wait=True):
         started.append(cache := Cache(api, api.site()))
         cache.start()
-        assert not wait or cache.wait_synced(30), cache.problem()
+        if wait:
+            wait_for(lambda: cache.synced, "first load")
         return cache
 
     yield start

@@ -218,7 +218,7 @@ def test_it_waits_for_a_cluster_that_is_down_at_the_start(canned, connect_as, st
     assert not cache.synced and cache.snapshot().gaps[Kind.POD] is Gap.STALE
 
     canned.script("/version")
-    assert cache.wait_synced(30)
+    wait_for(lambda: cache.synced, "first load")
     assert cache.site.version == (1, 33)
 
 

@@ -31,7 +31,7 @@ def cache(world, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(world.plane.kubeconfig))
     started = Cache(connect(), Site("prod"))
     started.start()
-    assert started.wait_synced(60)
+    wait_for(lambda: started.synced, "first load")
     yield started
     started.stop()
 
