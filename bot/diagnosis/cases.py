@@ -8,21 +8,18 @@ from msgspec.structs import replace
 
 from bot.diagnosis.autoscaling import newest_event, state_of
 from bot.diagnosis.batch.cases import held_cases
-from bot.diagnosis.batch.verdict import Held
 from bot.diagnosis.case import Case, Classification
-from bot.diagnosis.chain import headline_of, with_chain
+from bot.diagnosis.chain import with_chain
 from bot.diagnosis.crosscheck import scheduler_message_of
 from bot.diagnosis.outage_root import dead_candidates, outage_behind_agent, outage_root
-from bot.diagnosis.queues import is_queued
 from bot.diagnosis.rejected import classify_rejected
 from bot.diagnosis.roots import shared_root
 from bot.diagnosis.stranded import classify_all_stranded
 from bot.diagnosis.unplaced import SCHEDULER_RESPONSE_TIME, classify_unplaced
 from bot.diagnosis.unstarted import classify_unstarted
-from bot.inventory.owners import job_owner_of, owner_of, workload_of
-from bot.inventory.stranded import replicas_of
+from bot.inventory.owners import owner_of, workload_of
 from bot.model.cause import AutoscalerState, Cause, Outlook
-from bot.model.diagnosis import Finding, Root
+from bot.model.diagnosis import Root
 from bot.model.kinds import Kind, Ref
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
@@ -174,30 +171,3 @@ def _split_by_scheduling_state(equivalent: list[Pod], snapshot: Snapshot) -> Ite
             autoscaler_state = newest and (state_of(newest_event([pod], snapshot)) or newest)
             parts[reported_causes, overdue, placement, autoscaler_state].append(pod)
     return parts.values()
-
-
-def finding_of(case: Case) -> Finding:
-    classification, owner = case.classification, case.owner
-    creation_times = [created for pod in case.pods if pod.pending and (created := pod.metadata.creation_timestamp)]
-    template_labels = owner.spec.template.metadata.labels if owner else {}
-    desired, serving = replicas_of(case.workload, case.snapshot)
-    return Finding(
-        cause=case.cause,
-        causes=case.causes,
-        headline=headline_of(case),
-        outlook=classification.outlook,
-        autoscaler=case.autoscaler,
-        cluster=case.snapshot.site.cluster,
-        namespace=case.namespace,
-        workload=case.workload,
-        job_owner=job_owner_of(owner),
-        pods=tuple(sorted(pod.name for pod in case.pods)),
-        since=min(creation_times, default=classification.since),
-        held=max(1, held.pods) if not case.pods and (held := case.find(Held)) else 0,
-        desired=desired,
-        serving=serving,
-        stranded=sum(not pod.pending for pod in case.pods),
-        labels=case.pod.labels if case.pods else template_labels,
-        root=classification.root,
-        queued=is_queued(case),
-    )

@@ -7,10 +7,10 @@ from bot.diagnosis import crosscheck, node_table
 from bot.diagnosis.analysis import NodeAnalysis
 from bot.diagnosis.batch.verdict import Held
 from bot.diagnosis.case import Case
-from bot.diagnosis.cases import finding_of
 from bot.diagnosis.causes.registry import rule_for
 from bot.diagnosis.causes.requests import PodRequests
 from bot.diagnosis.caveats import caveats, scheduler_check
+from bot.diagnosis.finding import finding_of
 from bot.diagnosis.node_pool_notes import node_pool_notes
 from bot.diagnosis.outage_root import outage_note
 from bot.diagnosis.queues import priority_note

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from bot.diagnosis.case import Case
-from bot.diagnosis.cases import case_of, cases, finding_of, without_starting
+from bot.diagnosis.cases import case_of, cases, without_starting
 from bot.diagnosis.chain import OwnCause, with_links
 from bot.diagnosis.drains import HeldWorkload, blocked_drains, finding_of_held, held_workloads
+from bot.diagnosis.finding import finding_of
 from bot.diagnosis.unseen import check_all_clear
 from bot.explain.card import diagnosis_of
 from bot.explain.drain_card import drain_diagnosis

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from bot.model.containers import Container, Resources
-from bot.model.namespaces import PodMetrics
 from bot.model.pod import Pod, PodSpec
+from bot.model.pod_metrics import PodMetrics
 from bot.model.quantity import CPU, MEMORY, amount, exact, rounded_up
 from bot.model.requests import requests_of
 from bot.model.snapshot import Snapshot

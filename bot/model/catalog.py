@@ -8,11 +8,12 @@ from bot.model.events import Event
 from bot.model.kinds import Kind
 from bot.model.kueue import ClusterQueue, Cohort, KueueWorkload, LocalQueue, ResourceFlavor
 from bot.model.meta import Object
-from bot.model.namespaces import LimitRange, Namespace, PodMetrics, Quota
+from bot.model.namespaces import LimitRange, Namespace, Quota
 from bot.model.node import Node
 from bot.model.pod import Pod
 from bot.model.pod_autoscalers import Hpa, Vpa
 from bot.model.pod_classes import PriorityClass, RuntimeClass
+from bot.model.pod_metrics import PodMetrics
 from bot.model.storage import Pvc, StorageClass, Volume
 from bot.model.volcano import VolcanoPodGroup, VolcanoQueue
 from bot.model.webhooks import MutatingWebhooks, Service, ValidatingWebhooks

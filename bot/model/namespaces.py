@@ -1,4 +1,4 @@
-"""Namespaces, their policies, and measured usage."""
+"""Namespaces, and their LimitRanges and ResourceQuotas."""
 
 from typing import ClassVar
 
@@ -92,16 +92,3 @@ def in_one_unit(entry: str, *values: int) -> list[str]:
         return [str(value) for value in values]
     unit, size = ("Gi", 2**30) if largest >= 2**30 and all(v % 2**28 == 0 for v in values) else ("Mi", 2**20)
     return [f"{round(value / size, 2 if unit == 'Gi' else 0):.10g}{unit}" for value in values]
-
-
-class ContainerUsage(ApiStruct, frozen=True):
-    name: str = ""
-    usage: Quantities = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        check_quantities(self.usage)
-
-
-class PodMetrics(Resource, frozen=True):
-    KIND: ClassVar[Kind] = Kind.POD_METRICS
-    containers: tuple[ContainerUsage, ...] | None = None

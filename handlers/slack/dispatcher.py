@@ -18,7 +18,7 @@ from bot.services.ask.caveats import why_unread
 from bot.services.ask.incidents import Incidents
 from bot.services.ask.requests import Request
 from bot.services.common import metrics
-from bot.services.common.limits import SlidingWindow
+from bot.services.common.rate_limit import SlidingWindow
 from bot.services.forecast.forecaster import Forecaster
 from bot.slack.conversation import Conversation
 from bot.slack.errors import SlackFailure

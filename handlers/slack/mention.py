@@ -6,7 +6,7 @@ from slack_bolt import App
 
 from bot.model.errors import Refusal
 from bot.services.ask.requests import AboutCluster, AboutTalk, Request
-from bot.services.common.limits import Recent
+from bot.services.common.recent import Recent
 from bot.services.watchdog.actions import AlertActions
 from bot.slack.conversation import Conversation
 from bot.slack.errors import SlackFailure

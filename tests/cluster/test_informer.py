@@ -5,9 +5,9 @@ from bot.cluster.store import Store
 from bot.model.autoscalers import AutoscalerStatus
 from bot.model.diagnosis import Question
 from bot.model.kinds import ON_DEMAND, QUEUE_KINDS, Kind
-from bot.model.namespaces import PodMetrics
 from bot.model.pod import Pod
 from bot.model.pod_classes import PriorityClass
+from bot.model.pod_metrics import PodMetrics
 from bot.model.snapshot import Gap
 from bot.model.workloads import Deployment, ReplicaSet
 from tests.cluster.canned import listing, pod

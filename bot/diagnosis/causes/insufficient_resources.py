@@ -17,9 +17,9 @@ from bot.model.cause import Cause
 from bot.model.diagnosis import Root
 from bot.model.evidence import Evidence, Facts
 from bot.model.kinds import Kind, Ref
-from bot.model.namespaces import PodMetrics
 from bot.model.node import NodeInfo
 from bot.model.pod import Pod
+from bot.model.pod_metrics import PodMetrics
 from bot.model.quantity import CPU, MEMORY, amount, resource_name, rounded, with_unit
 from bot.model.requests import requests_of
 from bot.model.sentences import Text, joined, listed_texts, mention, sentence

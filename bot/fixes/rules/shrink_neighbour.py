@@ -16,9 +16,9 @@ from bot.inventory.owners import manager_of, owner_of, pods_of, workload_of
 from bot.model.cause import Cause
 from bot.model.change import FixKind
 from bot.model.kinds import Ref
-from bot.model.namespaces import PodMetrics
 from bot.model.node import NodeInfo
 from bot.model.pod import Pod, PodSpec
+from bot.model.pod_metrics import PodMetrics
 from bot.model.quantity import CPU, MEMORY, with_unit
 from bot.model.requests import requests_of
 from bot.model.workloads import Deployment

@@ -4,8 +4,9 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from bot.diagnosis.cases import cases, finding_of, without_starting
+from bot.diagnosis.cases import cases, without_starting
 from bot.diagnosis.drains import blocked_drains
+from bot.diagnosis.finding import finding_of
 from bot.explain.resolve import subjects
 from bot.inventory.owners import job_owner_of, owner_of, workload_of
 from bot.inventory.queue_entries import held_in

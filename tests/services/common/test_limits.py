@@ -1,6 +1,7 @@
 import threading
 
-from bot.services.common.limits import Recent, SlidingWindow
+from bot.services.common.rate_limit import SlidingWindow
+from bot.services.common.recent import Recent
 from bot.services.common.workers import WorkerPool
 
 
