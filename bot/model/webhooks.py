@@ -41,6 +41,14 @@ class WebhookRule(ApiStruct, frozen=True):
     resources: tuple[str, ...] = ()
     operations: tuple[str, ...] = ()
 
+    @property
+    def matches_new_pods(self) -> bool:
+        return bool(
+            {"", "*"} & {*self.api_groups}
+            and {"pods", "pods/*", "*", "*/*"} & {*self.resources}
+            and {"CREATE", "*"} & {*self.operations}
+        )
+
 
 class Webhook(ApiStruct, frozen=True):
     name: str = ""
@@ -52,9 +60,7 @@ class Webhook(ApiStruct, frozen=True):
 
     @property
     def sees_new_pods(self) -> bool:
-        return any(
-            {"pods", "*", "*/*"} & {*rule.resources} and {"CREATE", "*"} & {*rule.operations} for rule in self.rules
-        )
+        return any(rule.matches_new_pods for rule in self.rules)
 
 
 class WebhookConfiguration(Resource, frozen=True):

@@ -8,7 +8,8 @@ from tests.builders import container, deployment, limit_range, make, node, node_
 from tests.incidents.parts import LIMIT_RANGER
 
 N1, APPS = node("n1"), {"region": "apps"}
-HOOK = {"name": "a.example.com", "rules": [{"resources": ["pods"], "operations": ["CREATE"]}]}
+ON_PODS = {"apiGroups": [""], "resources": ["pods"], "operations": ["CREATE"]}
+HOOK = {"name": "a.example.com", "rules": [ON_PODS]}
 WEBHOOKS = [
     make("MutatingWebhookConfiguration", "injector", webhooks=[HOOK]),
     make("MutatingWebhookConfiguration", "aloof", webhooks=[HOOK | {"objectSelector": {"matchLabels": APPS}}]),
@@ -96,3 +97,21 @@ def test_the_author_of_a_change(objects, root, words):
     assert found == ([root] if root else [])
     assert not root or type(diagnosis.chain.root) is root
     assert_shows(diagnosis, words)
+
+
+RULES = {
+    "every group": ({"apiGroups": ["*"], "resources": ["*"]}, True),
+    "pods and their subresources": ({"resources": ["pods/*"]}, True),
+    "every resource of another group": ({"apiGroups": ["cert-manager.io"], "resources": ["*/*"]}, False),
+    "only a subresource": ({"resources": ["pods/exec"]}, False),
+    "only updates": ({"operations": ["UPDATE"]}, False),
+}
+
+
+@pytest.mark.parametrize(("fields", "named"), RULES.values(), ids=list(RULES))
+def test_only_a_webhook_that_is_called_for_new_pods_is_named(fields, named):
+    other = make("MutatingWebhookConfiguration", "other", webhooks=[HOOK | {"rules": [ON_PODS | fields]}])
+
+    root = card(N1, WEBHOOKS, other, mutated(nodeSelector=APPS)).chain.root
+
+    assert [ref.name for ref in root.webhooks] == (["injector", "other"] if named else ["injector"])
