@@ -54,7 +54,7 @@ def assert_shows(diagnosis, words):
 
 def evidence(diagnosis, type_):
     """Its evidence of that type, in the card's order."""
-    return [each for each in diagnosis.evidence if isinstance(each, type_)]
+    return [each for each in all_evidence(diagnosis) if isinstance(each, type_)]
 
 
 class Like:
@@ -74,5 +74,11 @@ class Like:
 
 def assert_holds(diagnosis, *expected):
     """Each is a piece of evidence, or a `Like`."""
-    missing = [each for each in expected if each not in diagnosis.evidence]
-    assert not missing, "\n".join(map(str, (f"{missing} not in:", *diagnosis.evidence)))
+    missing = [each for each in expected if each not in all_evidence(diagnosis)]
+    assert not missing, "\n".join(map(str, (f"{missing} not in:", *all_evidence(diagnosis))))
+
+
+def all_evidence(diagnosis):
+    headline, states = diagnosis.finding.headline, (state for row in diagnosis.rows for state in row.states)
+    links = (link for link in diagnosis.chain.links if link not in headline)
+    return (*headline, *links, *diagnosis.why, *states, *diagnosis.more, *diagnosis.warnings, *diagnosis.caveats)

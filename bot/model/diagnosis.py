@@ -131,9 +131,3 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     scheduler_check: SchedulerCheck | None = None
     unseen: tuple[str, ...] = ()  # resources that could not be read in full, such as "events"
     nodes: Mapping[str, Sequence[Blocker]] = field(default_factory=dict)
-
-    @property
-    def evidence(self) -> tuple[Evidence, ...]:
-        states = (state for row in self.rows for state in row.states)
-        links = (link for link in self.chain.links if link not in self.finding.headline)
-        return (*self.finding.headline, *links, *self.why, *states, *self.more, *self.warnings, *self.caveats)

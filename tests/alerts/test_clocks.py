@@ -14,7 +14,6 @@ from tests.builders import make, owned_by
 PRUNE = Ref("CronJob", "shop", "prune", "batch")
 IMAGE = {"cause": Cause.IMAGE_PULL, "outlook": Outlook.NEEDS_CHANGE, "root": Root("image:x", "x cannot be pulled")}
 STARTING = {"cause": Cause.STARTING, "outlook": Outlook.CLEARING}
-MINUTE = timedelta(minutes=1)
 
 
 def run(number, since, **fields):

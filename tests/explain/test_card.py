@@ -7,7 +7,7 @@ from bot.diagnosis.node_table import OtherNodes
 from bot.explain.diagnose import survey
 from bot.fixes.rules.uncordon import UncordonNotEnough
 from bot.model.cause import Cause
-from tests.answers import Like, assert_holds, card, commands, fix_of
+from tests.answers import Like, all_evidence, assert_holds, card, commands, fix_of
 from tests.builders import cluster, deployment, node, pod, spec
 from tests.incidents import INCIDENTS, ROWS
 
@@ -49,7 +49,7 @@ def test_a_thousand_nodes_make_as_short_a_card_as_five():
 
     few, many = incident(5), incident(1000)
 
-    assert len(many.evidence) <= len(few.evidence)
+    assert len(all_evidence(many)) <= len(all_evidence(few))
     assert len(many.nodes) == 2000
     assert_holds(many, Like(NodesFull, nodes__blocked=1000), Like(OtherNodes, nodes=1000))
 

@@ -32,6 +32,7 @@ from bot.render.headline import title
 from bot.render.wording import chain_lines, fix_summary, prose, summary
 from bot.services.common.isolated_survey import isolated_survey
 from tests import queues as q
+from tests.answers import all_evidence
 from tests.builders import GPU, NOW, ago, cluster, condition, deployment, make, node, owned_by, pod, taint
 
 TRAIN = Question("train")
@@ -254,7 +255,7 @@ def test_a_stuck_head_of_another_namespace_is_hidden_and_shares_its_alert():
 
     [card], scope = explain(snapshot, TRAIN), "shop".__eq__
 
-    assert "secret" not in prose(card.evidence, scope) + " ".join(fix_summary(fix, scope) for fix in card.fixes)
+    assert "secret" not in prose(all_evidence(card), scope) + " ".join(fix_summary(fix, scope) for fix in card.fixes)
     assert [each.root for each in survey(snapshot)] == [card.finding.root] * 2 != [None] * 2
 
 
