@@ -149,6 +149,7 @@ class FixesConfig(Section, frozen=True):
 
 class HttpConfig(Section, frozen=True):
     listen: str = "0.0.0.0:8080"
+    metrics_token_file: str = ""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\S*:[0-9]{1,5}", self.listen) or self.port > 65535:

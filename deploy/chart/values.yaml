@@ -64,6 +64,10 @@ ingress: # for Slack over HTTP; exposes /slack/events only
   tlsSecret: ""
   annotations: {}
 
+metrics:
+  # Only a scraper with this token gets workloads' names; key: token.
+  existingSecret: "" # default: the chart makes one for serviceMonitor or prometheusRule
+
 serviceMonitor:
   enabled: false
   interval: 30s

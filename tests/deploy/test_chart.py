@@ -111,6 +111,21 @@ def test_a_service_monitor_selects_the_service(helm_program):
     )
 
 
+@pytest.mark.parametrize("own", ["", "mine"])
+def test_the_bot_and_its_service_monitor_share_a_token(helm_program, own):
+    values = {"serviceMonitor": {"enabled": True}, "metrics": {"existingSecret": own}}
+    rendered = {one["kind"]: one for one in objects(values)}
+
+    pod = rendered["Deployment"]["spec"]["template"]["spec"]
+    (volume,) = (each for each in pod["volumes"] if "secret" in each)
+    (mount,) = (each for each in pod["containers"][0]["volumeMounts"] if each["name"] == volume["name"])
+    sent = rendered["ServiceMonitor"]["spec"]["endpoints"][0]["authorization"]["credentials"]
+    config = yaml.safe_load(rendered["ConfigMap"]["data"]["config.yaml"])
+    assert config["http"]["metricsTokenFile"] == f"{mount['mountPath']}/{sent['key']}"
+    assert volume["secret"]["secretName"] == sent["name"] == (own or rendered["Secret"]["metadata"]["name"])
+    assert ("Secret" in rendered) is not bool(own)
+
+
 def test_an_old_cluster_gets_unguarded_verbs_only_on_request(helm_program):
     with pytest.raises(ValueError, match=r"needs Kubernetes 1\.30"):
         render({"config": APPROVED}, kubernetes="1.29.4")

@@ -50,3 +50,9 @@ metadata:
 {{- define "pendingbot.priorityClass" -}}
 {{- .Values.priorityClass.name | default (ternary (include "pendingbot.name" .) "" .Values.priorityClass.create) }}
 {{- end }}
+
+{{/* The Secret with the token that shows a scraper the workloads' names, or nothing if the chart sets up no scrape. */}}
+{{- define "pendingbot.metricsSecret" -}}
+{{- $made := ternary (printf "%s-metrics" (include "pendingbot.name" .)) "" (or .Values.serviceMonitor.enabled .Values.prometheusRule.enabled) }}
+{{- .Values.metrics.existingSecret | default $made }}
+{{- end }}

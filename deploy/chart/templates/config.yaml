@@ -5,7 +5,11 @@ metadata:
   {{- include "pendingbot.metadata" . | nindent 2 }}
 data:
   config.yaml: |
-    {{- merge (dict "http" (dict "listen" "0.0.0.0:8080")) .Values.config | toYaml | nindent 4 }}
+    {{- $http := dict "listen" "0.0.0.0:8080" }}
+    {{- if include "pendingbot.metricsSecret" . }}
+      {{- $_ := set $http "metricsTokenFile" "/etc/metrics/token" }}
+    {{- end }}
+    {{- merge (dict "http" $http) .Values.config | toYaml | nindent 4 }}
   {{- if .Values.kubeconfig.existingSecret }}
   {{- if not .Values.config.clusters }}
     {{- fail "kubeconfig.existingSecret is set, but config.clusters lists no cluster" }}

@@ -80,6 +80,9 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/pendingbot, readOnly: true}
+            {{- if include "pendingbot.metricsSecret" . }}
+            - {name: metrics, mountPath: /etc/metrics, readOnly: true}
+            {{- end }}
             {{- if .Values.kubeconfig.existingSecret }}
             - {name: kubeconfig, mountPath: /etc/kubeconfig, readOnly: true}
             # The Kubernetes client writes a kubeconfig's inline certificates to files.
@@ -88,6 +91,10 @@ spec:
       volumes:
         - name: config
           configMap: {name: {{ include "pendingbot.name" . }}}
+        {{- with include "pendingbot.metricsSecret" . }}
+        - name: metrics
+          secret: {secretName: {{ quote . }}}
+        {{- end }}
         {{- with .Values.kubeconfig.existingSecret }}
         - name: kubeconfig
           secret: {secretName: {{ quote . }}}

@@ -51,6 +51,8 @@ spec:
     - port: http
       path: /metrics
       interval: {{ .Values.serviceMonitor.interval }}
+      authorization:
+        credentials: {name: {{ include "pendingbot.metricsSecret" . | quote }}, key: token}
       # A metric's cluster and namespace are those of the workload, which Prometheus must not rename.
       honorLabels: true
       # Thanos replaces cluster with an external label of that name, so the watched cluster gets a second label.
