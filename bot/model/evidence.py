@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from bot.model.cause import Cause
 from bot.model.kinds import Ref
-from bot.model.sentences import Scope, Text, everything, show
+from bot.model.sentences import Scope, Text, everything, show_quoting
 
 Facts = Mapping[str, str | Ref]
 E = TypeVar("E", bound="Evidence")
@@ -46,7 +46,7 @@ class Blocker(Evidence, frozen=True):
 
 def described(evidence: Iterable[Evidence], scope: Scope = everything) -> list[str]:
     """The evidence as plain strings, with objects outside the scope hidden and empty strings left out."""
-    return [said for each in evidence if (said := show(each.describe(), scope))]
+    return [said for each in evidence if (said := show_quoting(each.describe(), scope))]
 
 
 def first_of(type_: type[E], evidence: Iterable[Evidence]) -> E | None:

@@ -7,6 +7,7 @@ from string import Formatter
 from msgspec import Struct
 
 from bot.model.kinds import Ref
+from bot.model.quoted_names import hide_names
 
 Scope = Callable[[str], bool]  # whether the reader may see a namespace
 HIDDEN = "(another namespace)"
@@ -75,6 +76,11 @@ def show(text: Text, scope: Scope = everything) -> str:
     if isinstance(text, str):
         return text
     return "".join(part if isinstance(part, str) else _shown(part, scope) for part in text.parts)
+
+
+def show_quoting(text: Text, scope: Scope) -> str:
+    """For a text that may quote another program, whose words carry no references."""
+    return show(text) if scope is everything else hide_names(show(text, scope), scope, HIDDEN)
 
 
 def in_scope(refs: Iterable[Ref], scope: Scope) -> bool:

@@ -7,7 +7,7 @@ from bot.model.change import Fix
 from bot.model.diagnosis import Diagnosis, NodeRow, merged
 from bot.model.evidence import described
 from bot.model.plan import Plan
-from bot.model.sentences import Scope, everything, in_scope
+from bot.model.sentences import Scope, everything, in_scope, show_quoting
 from bot.model.words import count
 from bot.render import blocks
 from bot.render.blocks import code, context, escape, paragraph, preformatted
@@ -73,7 +73,7 @@ def _parts(diagnosis: Diagnosis, buttons: Buttons, scope: Scope) -> Iterator[Par
         docs = paragraph(blocks.link(diagnosis.docs_url, "How this works, in the Kubernetes docs"))
         yield Part("Prevent" if diagnosis.prevent else "", Rank.SMALL_PRINT, docs)
     if diagnosis.scheduler_said:
-        said = _PREEMPTION.sub(" …", line(diagnosis.scheduler_said))
+        said = _PREEMPTION.sub(" …", line(show_quoting(diagnosis.scheduler_said, scope)))
         yield Part("", Rank.SMALL_PRINT, context(f"Scheduler said: {line(said, 400)}"))
 
 

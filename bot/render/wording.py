@@ -6,7 +6,7 @@ from bot.model.change import Fix
 from bot.model.diagnosis import Diagnosis, Gauge, NodeRow
 from bot.model.evidence import Evidence, described
 from bot.model.quantity import PODS, with_unit
-from bot.model.sentences import Scope, everything, in_scope, joined, show
+from bot.model.sentences import Scope, everything, in_scope, joined, show_quoting
 from bot.model.words import count, sentences
 
 
@@ -24,7 +24,8 @@ def fix_summary(fix: Fix, scope: Scope = everything) -> str:
     if not in_scope(fix.targets, scope):
         return "A change in another namespace could help, but this channel may not see it."
     opening = joined((fix.action, fix.prediction.describe() if fix.prediction else ""), ": ")
-    return sentences(f"{show(opening, scope)}.", *(show(note, scope) for note in fix.notes), prose(fix.effects, scope))
+    notes = (show_quoting(note, scope) for note in fix.notes)
+    return sentences(f"{show_quoting(opening, scope)}.", *notes, prose(fix.effects, scope))
 
 
 def row_name(row: NodeRow) -> str:

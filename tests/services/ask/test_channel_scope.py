@@ -90,6 +90,8 @@ NEIGHBOURS = {
         pod(affinity=beside(term("db"))),
     ],
     "has the only volume": [node("n1"), TAKEN, claim(class_=""), pod(claims=["data"])],
+    "is in the kubelet's message": [node("n1"), unstarted("ErrImagePull", "dial secret.project-x.svc:5000: refused")],
+    "is in the scheduler's message": [node("n1"), pod(said=f"0/1 nodes are available: 1 held for pod {SECRET}.")],
     "has the named volume": [node("n1"), TAKEN, claim(class_="", volumeName="pv"), pod(claims=["data"])],
 }
 
@@ -100,7 +102,7 @@ def test_a_neighbour_is_named_only_where_it_may_be_seen(things):
 
     whole, limited, listed = ask("web shop", OPEN), ask("web shop", LIMITED), ask("", LIMITED)
 
-    assert "project-x/secret" in whole and HIDDEN not in whole
+    assert "project-x" in whole and HIDDEN not in whole
     assert HIDDEN in limited
     assert not any(word in limited + listed for word in ("project-x", "secret"))
 
