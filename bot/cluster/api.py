@@ -251,6 +251,11 @@ class Api:
         while token := page.metadata.token:
             yield (page := self._decode(kind, self._next_page(path, query | {"continue": token}, wait)))
 
+    def first_page(self, kind: Kind, at: str = "") -> Page:
+        """Of all namespaces, by a consistent read: as it is now, or as it was at that version."""
+        exact = {"resourceVersion": at, "resourceVersionMatch": "Exact"} if at else {}
+        return self._decode(kind, self._first_page(kind, "", {"limit": str(PAGE_SIZE), **exact}, None))
+
     def resource_version(
         self, kind: Kind, namespace: str, fields: str, wait: Wait | None = None, at_least: str = ""
     ) -> str:

@@ -32,6 +32,7 @@ _BY_NAME = {kind.value: kind for kind in Kind}
 _KIND_RE = re.compile("[A-Z][A-Za-z0-9]*")
 _LOWERCASE_KINDS = {name.lower() for name in _BY_NAME}
 _NAMESPACE_RE = re.compile("[a-z0-9-]*")
+_TAINT_RULES_ARE_SERVED = (1, 37)  # by default
 _CORE_EVENT_KEYS = {
     "regarding": "involvedObject",
     "note": "message",
@@ -154,7 +155,10 @@ class DumpContents:
         in_use = self.kinds | {Kind.KUEUE_WORKLOAD for found in self.objects.values() if QUEUE_LABEL in found.labels}
         for entry, others in BATCH_SYSTEMS.items():
             optional |= {entry, *others} if in_use.isdisjoint({entry, *others}) else set()
-        optional |= {Kind.DEVICE_TAINT_RULE}
+        # No kubelet is newer than its API server, and during an upgrade most are older.
+        versions = [version for node in nodes if (version := parse_version(node.status.node_info.kubelet_version))]
+        if max(versions, default=(0, 0)) < _TAINT_RULES_ARE_SERVED:
+            optional |= {Kind.DEVICE_TAINT_RULE}
         if not any(isinstance(found, Pod) and found.spec.resource_claims for found in self.objects.values()):
             optional |= DEVICE_KINDS
         gaps = {kind: Gap.MISSING for kind in Kind if kind not in self.kinds | optional}
@@ -163,8 +167,6 @@ class DumpContents:
         gaps |= dict.fromkeys(sorted(partial - {Kind.POD_METRICS, Kind.AUTOSCALER_STATUS}), Gap.MISSING)
         damaged = self._broken | self._unreadable.keys()
         seen_in = frozenset(each for each in self._coverage.in_bundles if each[0] not in damaged)
-        # No kubelet is newer than its API server, and during an upgrade most are older.
-        versions = [version for node in nodes if (version := parse_version(node.status.node_info.kubelet_version))]
         if not self._coverage.is_complete(self.objects.values()):
             gaps[Kind.POD] = Gap.MISSING
         site = replace(site, version=max(versions, default=site.version))

@@ -132,8 +132,8 @@ class Lister:
 
 
 def read_whole(api: Api, site: Site, kinds: Iterable[Kind], progress: ProgressCallback | None) -> Snapshot:
-    """These kinds from every namespace, dated by the API server's clock at the end of the read."""
-    lister = Lister(api, site, api.now(), progress)
+    """These kinds from every namespace, dated by the API server's clock at the end of the read. None can lag."""
+    lister = Lister(api, site, api.now(), progress, Trust.PROVED)
     status = ListRequest(Kind.AUTOSCALER_STATUS, STATUS_MAP.namespace, f"metadata.name={STATUS_MAP.name}")
     lister.read(status if kind is status.kind else ListRequest(kind, needed=kind is Kind.POD) for kind in sorted(kinds))
     return replace(lister.snapshot, now=api.now())

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bot.cluster.api import Api, pause
+from bot.cluster.audit import Audit
 from bot.cluster.decoding import WatchEvent
 from bot.cluster.errors import ApiError, CutShort, Expired, Forbidden, NotFound, Throttled, TimedOut, Unreachable
 from bot.cluster.store import ListedNames, Store
@@ -30,6 +31,7 @@ BROKEN_WATCHES = (5, 40)  # list again after this many watches have failed in a 
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_OUTAGE_BACKOFF_SECONDS = 8.0
 MAX_REFUSED_BACKOFF_SECONDS = 60.0
+_RESTORED = "etcd may have been restored"
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +68,7 @@ class Reflector:
         self._trust = Trust.QUIET  # until something has been seen, no list can go back in time
         self._expiries = self._broken_watches = 0
         self._behind = True
+        self._audit = Audit(api, store, kind) if kind in REQUIRED_KINDS else None
         self.kind = kind
         self.needs: Reflector | None = None  # while the kind of that one is not installed, this one is not asked for
         self.has_synced = False  # it has been listed once, or found forbidden or absent
@@ -145,7 +148,7 @@ class Reflector:
             self._resource_version = replayed.after
         # Only a watch that runs to its end proves that we have caught up, so use a short one while behind.
         seconds = 1 if self._behind else random.randint(*WATCH_SECONDS)
-        since = self._resource_version
+        since, last_change = self._resource_version, self._last_change
         batches = self._api.watch(self.kind, self._namespace, self._fields, since, seconds, self._wait)
         try:
             next(batches)
@@ -169,9 +172,13 @@ class Reflector:
         if not ran or self._stopping.is_set():
             return
         if replayed and self._resource_version == since:
-            raise self._restored()
+            raise self._out_of_step(_RESTORED)
         if not is_later(self._resource_version, since):
             self._check_version(since)
+        if self._audit and not self._interrupted:
+            if self._audit.has_diverged(self._resource_version, silent=self._last_change is last_change):
+                raise self._out_of_step("the watch differs from etcd")
+            self._expected_at = time.monotonic()  # a slow audit is no sign of a restart
         if not self._interrupted:
             self._behind, self.error, self.failures = False, None, 0
             self._expiries, self._broken_watches, self._just_listed, self._trust = 0, 0, False, Trust.PROVED
@@ -183,7 +190,7 @@ class Reflector:
             if events:
                 if replayed:
                     if _identity(events[0]) != replayed.identity:
-                        raise self._restored()
+                        raise self._out_of_step(_RESTORED)
                     replayed, self._interrupted = None, False
                 self._store.apply(self.kind, events)
                 self._advance(events)
@@ -206,12 +213,12 @@ class Reflector:
             raise
         self._note_contact()
         if is_later(ours, theirs):
-            raise self._restored()
+            raise self._out_of_step(_RESTORED)
 
-    def _restored(self) -> Expired:
-        log.warning("etcd may have been restored; listing again", extra=self._log_fields)
+    def _out_of_step(self, why: str) -> Expired:
+        log.warning("%s; listing again", why, extra=self._log_fields)
         self._trust = Trust.NONE  # an API server that was not restarted still has the lost changes in its cache
-        return Expired(f"The cluster no longer has the changes to {self.kind.resource} that it had reported.")
+        return Expired(f"What the cluster had reported of {self.kind.resource} no longer holds.")
 
     def _note_contact(self, next_in: float = 0) -> None:
         """Call it on hearing from the server. If that is overdue, the server may have restarted meanwhile."""

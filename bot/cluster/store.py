@@ -50,6 +50,14 @@ class Store:
                     for found in by_name.values():
                         self._draft.put(found)
 
+    def count(self, kind: Kind) -> int:
+        with self._lock:
+            return sum(map(len, self._draft.index(kind).values())) + len(self._unreadable[kind])
+
+    def has_all(self, objects: Iterable[Object]) -> bool:
+        with self._lock:
+            return all((own := self._draft.find(each)) and own.uid == each.uid for each in objects)
+
     def add_page(self, page: Page, listed: ListedNames) -> None:
         listed.unreadable.update(page.unreadable)
         with self._lock:

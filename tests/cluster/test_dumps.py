@@ -231,3 +231,14 @@ def test_what_kubectl_really_writes(world, tmp_path, read):
 
     assert isinstance(expected[0], Pod) and expected[2] and all(next(other.every(Event)) for other in others)
     assert [gist(other) for other in others] == [expected] * len(others)
+
+
+@pytest.mark.parametrize(
+    ("kubelet", "claims", "unseen"), [("v1.37.0", 1, True), ("v1.37.0", 0, False), ("v1.36.3", 1, False)]
+)
+def test_a_dump_with_no_device_taint_rule_cannot_show_that_there_is_none(read, kubelet, claims, unseen):
+    user = pod("train", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}] * claims)
+
+    snapshot = read(pretty(whole(node("n1", kubelet), user, *PODS)))
+
+    assert (Kind.DEVICE_TAINT_RULE in snapshot.gaps) is unseen

@@ -14,7 +14,7 @@ from bot.cluster.stored_object import LEASES, StoredObject
 from bot.model.diagnosis import Question
 from bot.model.kinds import Kind, Ref
 from bot.model.snapshot import Gap
-from bot.services.ask.one_shot import read_now
+from bot.services.ask.one_shot import explain_now
 from tests.rig.child import wait_for
 from tests.rig.controlplane import MERGE_PATCH
 
@@ -54,7 +54,7 @@ def test_a_one_shot_read_gives_up_after_its_bound(proxied, monkeypatch):
     proxy.shed = lambda path: "0" if "/pods" in path else None
 
     with pytest.raises(Throttled, match="list pods: the API server is overloaded"):
-        read_now(api, Question(), None)
+        explain_now(api, Question(), None)
 
 
 def test_the_cache_loads_and_follows_under_steady_shedding(world, proxied, start_cache, monkeypatch):

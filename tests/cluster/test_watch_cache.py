@@ -7,11 +7,13 @@ import pytest
 
 from bot.cluster import api as api_module
 from bot.cluster import list_stream
-from bot.cluster.lister import read_whole
+from bot.cluster.lister import Lister, ListRequest, read_whole
 from bot.cluster.watch_cache import Trust
 from bot.model.diagnosis import Question
 from bot.model.kinds import Kind
 from bot.model.pod import Pod
+from bot.services.ask.caveats import ServiceNote
+from bot.services.ask.one_shot import MAY_LAG, explain_now
 from bot.services.ask.reader import read_for
 from tests.cluster.canned import HANG, HANG_UP, Cut, listing, pod
 from tests.rig.child import wait_for
@@ -92,6 +94,26 @@ def test_a_quiet_cache_that_lacks_a_known_change_is_not_asked(canned, connect_as
     assert not any("resourceVersion" in request for request in canned.asked(PODS))
 
 
+def test_a_forecast_or_a_snapshot_uses_no_cache_that_may_lag(canned, connect_as):
+    canned.script(ONE_NAME, *at(BEHIND, "40"))
+    canned.script(PODS, first_page(), listing(pod("second")))
+    api = connect_as(canned.kubeconfig)
+
+    assert names(read_whole(api, api.site(), [Kind.POD], None).every(Pod)) == PAGED
+    assert not any("resourceVersion" in request for request in canned.asked(PODS))
+
+
+@pytest.mark.parametrize(("versions", "said"), [(at(BEHIND, "40"), True), (at("40", "50"), False)])
+def test_a_card_says_when_its_lists_may_lag(canned, connect_as, versions, said):
+    canned.script(ONE_NAME, *versions)
+    canned.script(PODS, first_page(), cached("40" if said else "50"))
+    canned.script("/api/v1/namespaces/shop/pods", cached("50"))
+
+    first = next(explain_now(connect_as(canned.kubeconfig), Question(), None))
+
+    assert (ServiceNote(MAY_LAG) in first.caveats) is said
+
+
 BROKEN = {
     "the connection is cut": (at("50", "60"), 20, Cut(json.dumps(cached("55"))[:-500])),
     "the body ends early": (at("50", "60"), 20, json.dumps(cached("55"))[:-500]),
@@ -108,7 +130,11 @@ def test_a_list_that_fails_midway_starts_again_in_pages(
     canned.script(PODS, first_page(total=total), answer, first_page(), listing(pod("second"), version="60"))
     api = connect_as(canned.kubeconfig)
 
-    snapshot = start_cache(api).snapshot() if reader == "cache" else read_whole(api, api.site(), [Kind.POD], None)
+    if reader == "cache":
+        snapshot = start_cache(api).snapshot()
+    else:
+        (lister := Lister(api, api.site(), api.now(), None)).read([ListRequest(Kind.POD)])
+        snapshot = lister.snapshot
 
     assert (names(snapshot.every(Pod)), snapshot.gaps) == (PAGED, {})
     asked = [(request.get("resourceVersion"), request.get("continue")) for request in canned.asked(PODS)]

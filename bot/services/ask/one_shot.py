@@ -1,6 +1,6 @@
 """Answers one question by reading the cluster directly, with no cache."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from msgspec import structs
@@ -11,15 +11,22 @@ from bot.explain.diagnose import explain_lazily
 from bot.model.diagnosis import Diagnosis, Question
 from bot.model.errors import NoSuchName
 from bot.model.kinds import Kind, Ref
-from bot.model.snapshot import Snapshot
-from bot.services.ask.reader import read_for
+from bot.services.ask.caveats import with_caveats
+from bot.services.ask.reader import lister_for
 from bot.services.ask.requests import AboutCluster, first_answered, peeked
 
+MAY_LAG = (
+    "Some lists came from the API server's watch cache, which could not be proved current. "
+    "`pendingbot snapshot` takes longer, and reads only what is."
+)
 
-def read_now(api: Api, question: Question, progress: ProgressCallback | None) -> Snapshot:
-    """What the question needs, dated by the API server's clock at the end of the read, so that no age is negative."""
+
+def explain_now(api: Api, question: Question, progress: ProgressCallback | None) -> Iterator[Diagnosis]:
+    """Dated by the API server's clock at the end of the read, so that no age is negative."""
     api.version(api.patient(PATIENCE_SECONDS))  # its response sets the clock, by which the reader judges too
-    return structs.replace(read_for(api, api.site(), question, api.now(), progress), now=api.now())
+    lister = lister_for(api, api.site(), question, api.now(), progress)
+    found = explain_lazily(structs.replace(lister.snapshot, now=api.now()), question)
+    return (with_caveats(each, [MAY_LAG]) for each in found) if lister.may_lag else found
 
 
 def ask_once(
@@ -28,7 +35,7 @@ def ask_once(
     """Returns the diagnoses, lazily, and the question with any namespace that the kubeconfig supplied."""
 
     def answer(question: Question) -> Iterable[Diagnosis]:
-        found = peeked(explain_lazily(read_now(api, question, progress), question))
+        found = peeked(explain_now(api, question, progress))
         if not found and question.namespace:
             with suppress(Forbidden):  # "nothing is Pending" would mislead if the namespace is a typo
                 if api.get(Ref(Kind.NAMESPACE, "", question.namespace)) is None:

@@ -43,11 +43,21 @@ def read_for(
     api: Api, site: Site, question: Question, now: datetime, progress: ProgressCallback | None = None
 ) -> Snapshot:
     """A snapshot in which `explain` finds the same answer, or the same refusal, as in the whole cluster."""
+    return lister_for(api, site, question, now, progress).snapshot
+
+
+def lister_for(api: Api, site: Site, question: Question, now: datetime, progress: ProgressCallback | None) -> Lister:
+    """The lister that has made that snapshot."""
     lister = Lister(api, site, now, progress)
     lister.read(_namespace_objects(question.namespace))
     if lister.may_lag and not _is_confirmed(lister, question):
         lister = Lister(api, site, now, progress, Trust.PROVED)
         lister.read(_namespace_objects(question.namespace))
+    lister.snapshot = _completed(api, lister, question)
+    return lister
+
+
+def _completed(api: Api, lister: Lister, question: Question) -> Snapshot:
     lister.read(_own_nodes(_perhaps_stranded(lister.snapshot, question)))
     try:
         about = subjects(lister.snapshot, question)

@@ -26,7 +26,7 @@ def printed(request, monkeypatch, capsys):
         server = SimpleNamespace(namespace="default", site=lambda: snapshot.site, version=str, now=lambda: snapshot.now)
         server.patient = str
         monkeypatch.setattr(api, "connect", lambda *_: server)
-        monkeypatch.setattr(one_shot, "read_for", lambda *_: snapshot)
+        monkeypatch.setattr(one_shot, "lister_for", lambda *_: SimpleNamespace(snapshot=snapshot, may_lag=False))
         monkeypatch.setattr(dumps, "read_dumps", lambda *_: snapshot)
         monkeypatch.setattr(diagnose, "offer", lambda case: pieces.append(capsys.readouterr().out) or real(case))
         from_request(AboutCluster((Question(),)), Source(dumps=request.param), as_json)
