@@ -1,14 +1,14 @@
 """The list of past incidents."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 
 from bot.alerts.history import MAX_DAYS
 from bot.alerts.state import PastIncident
 from bot.model.sentences import Scope
-from bot.model.words import count, sentences
+from bot.model.words import count, sentences, span
 from bot.render import blocks, record
 from bot.render.blocks import bold, context, escape, paragraph, rich
 from bot.render.headline import MARKS
@@ -17,6 +17,7 @@ from bot.render.text import line
 from bot.render.times import lasting
 
 MAX_LISTED = 15
+KEPT_FOR = timedelta(days=MAX_DAYS)
 
 
 class HistoryEntry(Struct, frozen=True):
@@ -25,10 +26,10 @@ class HistoryEntry(Struct, frozen=True):
     url: str  # of its thread; empty if that was deleted
 
 
-def history(entries: Sequence[HistoryEntry], name: str, scope: Scope) -> Message:
+def history(entries: Sequence[HistoryEntry], name: str, scope: Scope, within: timedelta | None = None) -> Message:
     """`entries` come newest first."""
     about = f" of {line(name, 100)}" if name else ""
-    title = f"{count(len(entries), 'past incident')}{about} in this channel, within {MAX_DAYS} days"
+    title = f"{count(len(entries), 'past incident')}{about} in this channel, within {span(within or KEPT_FOR)}"
     shown = [_entry(each, scope) for each in entries[:MAX_LISTED]]
     while True:
         left = len(entries) - len(shown)

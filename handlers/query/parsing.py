@@ -9,6 +9,7 @@ from bot.model.cause import Cause
 from bot.model.diagnosis import Question
 from bot.model.errors import Refusal
 from bot.model.words import clipped, listed
+from bot.services.ask.periods import is_period
 from bot.services.ask.requests import AboutCause, AboutCluster, AboutTalk, AboutText, Help, History, Request
 from bot.signals.paste.reading import looks_pasted, read_paste
 from handlers.query.cleaning import from_slack, strip_punctuation, typed_words
@@ -44,6 +45,8 @@ def parse(slack_text: str) -> Request:
             return AboutText(text)
     words = typed_words(text)
     match words:
+        case ["history", *rest] if is_period(period := " ".join(rest)):
+            return History(period=period)
         case ["history", "last" | "this", _]:
             return History()
         case ["history", *names] if len(names) <= 2 and not any(name.startswith("-") for name in names):

@@ -1,7 +1,7 @@
 """From a request to messages in Slack."""
 
-from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from itertools import groupby
 
 from bot.config import Config
@@ -12,12 +12,14 @@ from bot.model.diagnosis import Diagnosis, Question
 from bot.model.errors import NotPending
 from bot.model.kinds import Ref
 from bot.model.sentences import everything
+from bot.render.blocks import notice
 from bot.render.button_value import offer
 from bot.render.help import help_message
-from bot.render.history import history
+from bot.render.history import KEPT_FOR, history
 from bot.render.listing import listing
 from bot.services.ask.asker import MAX_WORKLOADS, Asker, Found
 from bot.services.ask.incidents import Incidents
+from bot.services.ask.periods import looks_back, period_in
 from bot.services.ask.requests import (
     AboutCause,
     AboutCluster,
@@ -30,7 +32,7 @@ from bot.services.ask.requests import (
     History,
     Request,
 )
-from bot.services.ask.talk import ask_each, ask_topic, looks_back, read_message, read_names, read_talk
+from bot.services.ask.talk import ask_each, ask_topic, read_message, read_names, read_talk
 from bot.slack.conversation import Conversation
 
 
@@ -41,8 +43,7 @@ def answer(request: Request, conversation: Conversation, asker: Asker, incidents
             conversation.reply_privately(help_message([cluster.name for cluster in config.clusters]))
             return
         case History():
-            past = incidents.past(conversation.channel, request.name, conversation.scope)
-            conversation.post_message(history(past, request.name, conversation.scope))
+            _post_history(request.name, period_in(request.period, asker.now()), conversation, incidents)
             return
         case AboutCluster(readings=(Question(name="", namespace=""),)):
             _hand_over(request, conversation, asker, incidents)
@@ -57,8 +58,8 @@ def answer(request: Request, conversation: Conversation, asker: Asker, incidents
             found = read_message(request, asker, conversation.channel)
         case AboutTalk():
             topic = read_talk(request, asker, conversation.channel)
-            if looks_back(request):  # the present follows, since what began last night may still be open
-                _post_past(topic, conversation, incidents)
+            if looks_back(request.text):  # the present follows, since what began last night may still be open
+                _post_past(topic, period_in(request.text, asker.now()), conversation, incidents)
             if topic.questions == (Question(),) and not (topic.notes or topic.clusters):
                 _hand_over(AboutCluster(), conversation, asker, incidents)
                 return
@@ -82,24 +83,32 @@ def answer(request: Request, conversation: Conversation, asker: Asker, incidents
         conversation.post_message(listing(findings, asker.now(), found.notes, conversation.scope, alerts))
 
 
-def _post_past(topic: Topic, conversation: Conversation, incidents: Incidents) -> None:
+def _post_history(name: str, period: timedelta | None, conversation: Conversation, incidents: Incidents) -> None:
+    within = min(period, KEPT_FOR) if period else None
+    past = incidents.past(conversation.channel, name, conversation.scope, within)
+    conversation.post_message(history(past, name, conversation.scope, within))
+
+
+def _post_past(topic: Topic, period: timedelta | None, conversation: Conversation, incidents: Incidents) -> None:
     for question in topic.questions[:MAX_WORKLOADS]:
         name = "/".join(filter(None, (question.namespace, question.name))) or next(iter(topic.clusters), "")
-        with suppress(NotPending):
-            past = incidents.past(conversation.channel, name, conversation.scope)
-            conversation.post_message(history(past, name, conversation.scope))
+        try:
+            _post_history(name, period, conversation, incidents)
+        except NotPending as none:
+            if period:  # or else the present would pass for the answer
+                conversation.post_message(notice(str(none)))
 
 
 def _hand_over(request: AboutCluster, conversation: Conversation, asker: Asker, incidents: Incidents) -> None:
     """An alert can be open while no pod waits, as a CronJob's is between its runs."""
+    blind_spots, all_clear = asker.blind_spots(), None
     try:
         found = asker.ask(request, conversation.channel)
-    except NotPending:
-        found = Found()
-        if not incidents.open((), conversation.scope, idle_in=request.cluster):
-            raise
-    idle_in = None if asker.blind_spots() else request.cluster
-    alerts = incidents.open(found.findings, conversation.scope, idle_in=idle_in)
+    except NotPending as nothing:
+        found, all_clear = Found(), nothing
+    alerts = incidents.open(found.findings, conversation.scope, idle_in=None if blind_spots else request.cluster)
+    if all_clear and not alerts:
+        raise all_clear
     conversation.post_message(listing(found.findings, asker.now(), found.notes, conversation.scope, alerts))
 
 

@@ -1,8 +1,9 @@
 """The watchdog's open and past incidents, for the handover and the history. Any replica can read them."""
 
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 
-from bot.alerts.history import MAX_DAYS, past_incidents
+from bot.alerts.history import past_incidents
 from bot.alerts.state import AlertGroup
 from bot.alerts.subjects import key_of_finding
 from bot.alerts.summary import involves
@@ -12,8 +13,8 @@ from bot.model.diagnosis import Finding
 from bot.model.errors import NotPending
 from bot.model.namespaces import Namespace
 from bot.model.sentences import Scope
-from bot.model.words import clipped
-from bot.render.history import HistoryEntry
+from bot.model.words import clipped, span
+from bot.render.history import KEPT_FOR, HistoryEntry
 from bot.render.listing import OpenAlert
 
 
@@ -42,21 +43,23 @@ class Incidents:
             if group.records and not group.ending and is_wanted(cluster, group)
         ]
 
-    def past(self, channel: str, name: str, scope: Scope) -> list[HistoryEntry]:
-        """Newest first. Raises NotPending if there is none."""
+    def past(self, channel: str, name: str, scope: Scope, within: timedelta | None = None) -> list[HistoryEntry]:
+        """Those that lasted into that time before now, newest first. Raises NotPending if there is none."""
         entries = []
         for cluster, store in self._stores.items():
-            namespaces = list(self._caches[cluster].snapshot().objects_in(Namespace))
+            snapshot = self._caches[cluster].snapshot()
+            namespaces = list(snapshot.objects_in(Namespace))
             entries += [
                 HistoryEntry(cluster, past, self._url(channel, past.ts))
                 for past in past_incidents(store.read())
                 if past.channel == channel
+                and (within is None or past.until >= (snapshot.now - within).timestamp())
                 and (name in ("", cluster) or involves(past.summary, name, scope, namespaces))
             ]
         if not entries:
             about = f" of {clipped(name, 100)}" if name else ""
             raise NotPending(
-                f"I have no record of a past incident{about} in this channel, within {MAX_DAYS} days. "
+                f"I have no record of a past incident{about} in this channel, within {span(within or KEPT_FOR)}. "
                 "The history is of the alerts that were posted here; /pending lists those that are open."
             )
         return sorted(entries, key=lambda entry: -entry.incident.since)

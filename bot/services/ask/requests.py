@@ -23,6 +23,7 @@ class AboutCause(Struct, frozen=True):
 
 class History(Struct, frozen=True):
     name: str = ""  # NAME or NAMESPACE/NAME; empty: all
+    period: str = ""  # such as "last night"
 
 
 class AboutTalk(Struct, frozen=True):

@@ -10,6 +10,7 @@ from bot.model.errors import NoSuchName, NotPending, Refusal
 from bot.model.words import count, listed, sentences
 from bot.services.ask.asker import MAX_WORKLOADS, Asker, Found, StillLoading
 from bot.services.ask.caveats import with_caveats
+from bot.services.ask.periods import looks_back
 from bot.services.ask.requests import AboutCluster, AboutMessage, AboutTalk, AboutWorkload
 from bot.signals.paste.reading import looks_pasted
 
@@ -19,11 +20,6 @@ _NO_POD = "I found no pod in that message, and no output to read. Mention me wit
 _NO_NAME = "I found no pod, workload, release or namespace that I know in that. Give a name, such as: web shop."
 _ALL = re.compile(r"(?i)\b(?:anything|everything|on[- ]?call|hand-?o(?:ver|ff))\b")
 _THE_REST = re.compile(r"(?i)\b(?:anything|everything|what)\b.{0,40}\b(?:else|except|besides|apart from|other than)\b")
-_PAST = re.compile(
-    r"(?i)(?<![\w/-])(?:history|incidents|outages|overnight|yesterday|earlier|lately|recently|previously|i miss(?:ed)?"
-    r"|(?:last|this|past|the) (?:night|week|weekend)|(?:last|past) \d+ \w+|what happened|while i was"
-    r"|before(?=\W*$))(?![\w/-])"
-)
 
 
 def read_talk(request: AboutTalk, asker: Asker, channel: str) -> Topic:
@@ -35,13 +31,9 @@ def read_talk(request: AboutTalk, asker: Asker, channel: str) -> Topic:
         return _about_all(topic)
     if len(topic.unknown) == 1:  # it may be a moment old, or a slip that is further off
         return Topic((Question(topic.unknown[0]),), clusters=topic.clusters)
-    if _ALL.search(request.text) or looks_back(request):
+    if _ALL.search(request.text) or looks_back(request.text):
         return Topic((Question(),), clusters=topic.clusters, notes=("I know no workload that this names.",))
     raise NoSuchName(sentences(_NO_NAME, *asker.blind_spots()))
-
-
-def looks_back(request: AboutTalk) -> bool:
-    return bool(_PAST.search(request.text))
 
 
 def read_names(request: AboutCluster, asker: Asker, channel: str) -> Found:

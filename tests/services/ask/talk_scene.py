@@ -92,6 +92,6 @@ def answered(request, channel=OPEN, incidents=None):
     except Refusal as refusal:
         return "", str(refusal)
     said, about = str([message for _, message in sent]), [to.metadata["event_payload"] for to, _ in sent]
-    if "workload" not in about[0]:
+    if not (about := [each for each in about if "workload" in each]):
         return " ".join(["list", *sorted(set(re.findall(r"(?:[🔴🟠⏸] |'text': ')([a-z]+)/", said)))]), said
     return " ".join(sorted(f"{each['namespace']}/{each['workload'].partition('/')[2]}" for each in about)), said
