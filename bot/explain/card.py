@@ -27,6 +27,7 @@ from bot.model.evidence import Evidence, first_of
 from bot.model.kinds import Kind
 from bot.model.quantity import CPU, PODS
 from bot.model.selectors import LabelSelector
+from bot.model.snapshot import Gap
 from bot.model.words import clipped
 from bot.signals.matching import Component
 
@@ -116,7 +117,7 @@ def _filler(case: Case, evidence: Sequence[Evidence], fixes: tuple[Fix, ...]) ->
         tags.add(f"short-of-{sort_of_resource(scarce[0])}" if scarce and CPU not in scarce else "unfixed")
     if snapshot.objects.get(Kind.NODE_POOL) and not auto_mode:
         tags.add("karpenter")
-    return Filler(snapshot.site, facts, tags)
+    return Filler(snapshot.site, facts, tags, confined=snapshot.gaps.get(Kind.POD) is Gap.FORBIDDEN)
 
 
 def _on_auto_mode(case: Case, node_name: str) -> bool:

@@ -21,6 +21,7 @@ MAX_ADVICE = 3
 class Step(Struct, frozen=True, forbid_unknown_fields=True):
     say: str = ""
     run: tuple[str, ...] = ()  # {name} stands for a fact; a reference also gives {name_namespace}
+    run_confined: tuple[str, ...] = ()  # in place of `run`, for someone who may read only that namespace
     when: tuple[str, ...] = ()  # tags that must all hold: a cloud, a kind of error
 
 
@@ -45,9 +46,11 @@ class Filler(Struct, frozen=True):
     facts: Facts
     tags: Collection[str]
     placeholders: bool = False  # show a missing fact as NAME; otherwise a kubectl command that needs it is dropped
+    confined: bool = False
 
     def commands(self, steps: Iterable[Step]) -> tuple[Command, ...]:
-        filled = (self._command(template) for step in self._applying(steps) for template in step.run)
+        runs = ((self.confined and step.run_confined) or step.run for step in self._applying(steps))
+        filled = (self._command(template) for run in runs for template in run)
         return tuple(dict.fromkeys(filter(None, filled)))
 
     def prose(self, steps: Iterable[Step]) -> str:

@@ -12,6 +12,7 @@ advice:
   - when: [budget]
     say: "Unblock the drain: scale up the workload that the budget covers, or mend its unhealthy pods. Relax the budget last."
     run: [kubectl get pdb -A]
+    run_confined: ["kubectl get pdb -n {namespace}"]
   - when: [stalled, no-new-node]
     say: "Find why no new node is Ready, then resume the upgrade. Look for a cloud quota, a sold-out instance type or a full subnet."
   - when: [stalled, eks]

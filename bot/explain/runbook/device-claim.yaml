@@ -53,6 +53,7 @@ advice:
   - when: [devices-taken]
     say: Wait for a pod that holds such a device to end, or stop one that can be spared.
     run: ["kubectl get resourceclaims -A"]
+    run_confined: ["kubectl get resourceclaims -n {namespace}"]
   - when: [allocated-elsewhere]
     say: >-
       Pods that share a claim must run where its devices are. Let this pod run there, or give it a claim of its own

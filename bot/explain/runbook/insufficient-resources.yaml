@@ -32,6 +32,7 @@ advice:
   - when: [short-of-memory]
     say: Lower the memory requests of this pod, or of a neighbour, to peak usage plus 30%. Never to zero.
     run: ["kubectl top pods -A --sort-by=memory"]
+    run_confined: ["kubectl top pods -n {namespace} --sort-by=memory"]
   - when: [short-of-cpu]
     say: Where CPU lacks, add nodes, or lower CPU requests to measured usage plus 30%.
   - when: [unfixed, room]
@@ -39,5 +40,6 @@ advice:
   - when: [unfixed]
     say: Lower the requests of this pod, or of a neighbour, to measured usage plus 30%. Never to zero.
     run: ["kubectl top pods -A --sort-by=cpu"]
+    run_confined: ["kubectl top pods -n {namespace} --sort-by=cpu"]
 prevent:
   - say: Set requests from measured usage, keep headroom in autoscaler limits, and give namespaces a LimitRange.
