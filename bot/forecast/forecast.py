@@ -41,6 +41,7 @@ def forecast(snapshot: Snapshot, operation: Operation, progress: Progress | None
         operation=operation,
         verdict=found.verdict,
         basis=found.basis,
+        orders=sum(each.at_rest for each in found.trials),
         problems=problems,
         reasons=tuple(reasons),
         notes=tuple(notes_on(found)),

@@ -9,6 +9,7 @@ from bot.forecast.doubts import Doubt, TooLarge
 from bot.forecast.proofs.prove import Proof, prove
 from bot.forecast.setting import Setting
 from bot.forecast.trials import Stage, Trial
+from bot.forecast.worst_orders import worst_orders
 from bot.model.forecast import Basis, PoolUpgrade, Verdict
 from bot.model.kinds import Kind, Ref
 from bot.simulation.budget import Budget
@@ -105,7 +106,8 @@ def _trials(
         advance(_PROVING + (1 - _PROVING) * (1 - budget.left / max(start, 1)))
 
     only = proof.harmed if setting.nodes and pods > MANY_PODS and not proof.undecided else None
-    stage, trials = Stage(setting, proof.held_on, only, tick=tick), list[Trial]()
+    stage = Stage(setting, proof.held_on, only, tick=tick, worst_orders=worst_orders(setting, proof.undecided))
+    trials: list[Trial] = []
     for seed in range(most):
         spent = start - budget.left
         enough = MORE_TRIALS_BUDGET if seed >= MIN_TRIALS else MIN_TRIALS_BUDGET

@@ -19,6 +19,7 @@ from bot.model.requests import NEWEST, dotted
 from bot.model.sentences import Text, listed_texts, mention, sentence
 from bot.model.words import count, listed
 from bot.model.workloads import Deployment, WorkloadSpec
+from bot.scheduling.scores import MIN_NODES_TO_FIND
 from bot.simulation.evictions import needed_of
 from bot.simulation.node_operations import CORDON
 
@@ -206,6 +207,8 @@ def assumptions_of(judgement: Judgement) -> Iterator[Evidence]:
         yield Assumes(f"Kubernetes {dotted(version)} behaves as {dotted(NEWEST)} does, the last whose rules we know.")
     if judgement.basis is Basis.SIMULATION and trials:
         yield Assumes(f"The scheduler scores nodes as it does by default. {count(len(trials), 'order')} of events ran.")
+        if len(judgement.setting.snapshot.nodes) > MIN_NODES_TO_FIND:
+            yield Assumes("Each pod chose among a sample of the nodes that fit; the scheduler's sample will differ.")
     match operation:
         case Drain():
             yield Assumes(
@@ -221,7 +224,7 @@ def assumptions_of(judgement: Judgement) -> Iterator[Evidence]:
             yield Assumes("The nodes stay in the API, and their pods are evicted after about five minutes.")
         case Apply():
             yield Assumes(
-                "Admission webhooks and policies let the pods in, and change them as they did the present ones."
+                "The API server and its webhooks accept it, and change the pods as they did the present ones."
             )
     if any(each.added for each in trials):
         yield Assumes("The cloud has the machines that the autoscaler asks for.")

@@ -13,6 +13,7 @@ from bot.forecast.judgement import MAX_TRIALS, Judgement, judge
 from bot.forecast.setting import setting_of
 from bot.forecast.steps import Step, proposals
 from bot.forecast.trials import Stage
+from bot.forecast.worst_orders import worst_orders
 from bot.inventory.clouds import pool_of
 from bot.inventory.nodes import is_dedicated
 from bot.model.change import Fix, FixKind, NewNodes, kubectl
@@ -40,10 +41,11 @@ _Nodes = Counter[NodeTemplate]
 class AfterPlan(Evidence, frozen=True):
     verdict: Verdict
     harmed: tuple[Ref, ...]
+    is_proved: bool
 
     def describe(self) -> Text:
         if self.verdict is Verdict.SAFE:
-            return "then it is safe"
+            return "then it is safe" if self.is_proved else "then it is safe in simulation"
         if not self.harmed:
             return "then no harm is found"
         return sentence("then only {names} may come to harm", names=listed_texts(map(mention, self.harmed)))
@@ -83,7 +85,8 @@ class _Planner:
         is_sound = outcomes and all(trial.at_rest for each in outcomes for trial in each.trials)
         if not is_sound or len(_harmed(outcomes)) >= len(self._first.harmed):
             return None
-        return _written(plan, AfterPlan(_worst([each.verdict for each in outcomes]), _harmed(outcomes)), self._first)
+        verdict, is_proved = _worst([each.verdict for each in outcomes]), all(each.proof.safe for each in outcomes)
+        return _written(plan, AfterPlan(verdict, _harmed(outcomes), is_proved), self._first)
 
     def _extended(self, plan: _Plan, outcomes: Sequence[Judgement]) -> _Plan | None:
         """Edits come first, since they decide how many nodes are needed."""
@@ -95,7 +98,8 @@ class _Planner:
                 steps[obstacle] = step
         if steps != plan.steps:
             return _Plan(steps, plan.nodes + self._nodes_for_steps(_Plan(steps, plan.nodes)))
-        stage = Stage(worst.setting, worst.proof.held_on, more_supplies=(self._supply,))
+        orders = worst_orders(worst.setting, worst.proof.undecided)
+        stage = Stage(worst.setting, worst.proof.held_on, more_supplies=(self._supply,), worst_orders=orders)
         waited = [
             t.seed for t in worst.trials if t.census.blockages or any(s.waiting for s in t.census.shortages.values())
         ]

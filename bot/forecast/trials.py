@@ -9,6 +9,7 @@ from random import Random
 from msgspec import Struct
 
 from bot.forecast.setting import Setting
+from bot.forecast.worst_orders import Last
 from bot.model.forecast import Apply, Drain, Loss, PoolUpgrade
 from bot.model.kinds import Kind, Ref
 from bot.model.storage import Pvc
@@ -67,6 +68,7 @@ class Stage(Struct, frozen=True):
     only: Collection[Ref] | None = None  # the workloads to move, if not all
     more_supplies: tuple[Supply, ...] = ()
     tick: Callable[[], None] = lambda: None
+    worst_orders: Sequence[Last] = ()  # for the seeds from 1 on
 
     def play(self, seed: int, budget: Budget) -> Trial:
         setting, census, lot = self.setting, Census(), Random(seed)
@@ -86,7 +88,9 @@ class Stage(Struct, frozen=True):
         return Trial(seed, census, result.at_rest, autoscale.added, *facts)
 
     def _script(self, seed: int, census: Census, lot: Random, cluster: Cluster) -> Iterator[None]:
-        setting, operations = self.setting, NodeOperations(census, lot, self.only)
+        setting, last = self.setting, self.worst_orders[seed - 1] if 0 < seed <= len(self.worst_orders) else frozenset()
+        late_pods = [pod for workload in last for pod in setting.moving.get(workload, ())]
+        operations = NodeOperations(census, lot, self.only, {pod.uid for pod in late_pods})
         for workload in setting.room_contenders:
             cluster.follow(workload)
         for workload in setting.quota_contenders if seed % 2 else ():  # otherwise they are backing off
@@ -98,8 +102,9 @@ class Stage(Struct, frozen=True):
                 return operations.lose(setting.nodes, cluster)
             case PoolUpgrade(surge=surge):
                 order = lot.sample(setting.nodes, len(setting.nodes))
+                order.sort(key={pod.spec.node_name for pod in late_pods}.__contains__)
                 if seed % 3 < 2:  # last, to see who else is harmed; first, to see who is not
                     order.sort(key=lambda name: name in self.held_on, reverse=seed % 3 == 1)
                 return operations.upgrade({name: setting.models[name] for name in order}, surge, cluster)
             case _:
-                return roll_out(setting.updates, setting.bare_pods, census, lot, cluster)
+                return roll_out(setting.updates, setting.bare_pods, census, lot, cluster, last)

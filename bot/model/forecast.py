@@ -53,6 +53,9 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"  # something that matters was not seen or is not modelled
 
 
+WORST_FIRST = (Verdict.UNSAFE, Verdict.RISKY, Verdict.UNKNOWN, Verdict.SAFE)
+
+
 class Basis(StrEnum):
     PROOF = "proof"
     SIMULATION = "simulation"
@@ -89,6 +92,7 @@ class Forecast(Struct, frozen=True, kw_only=True):
     operation: Operation
     verdict: Verdict
     basis: Basis
+    orders: int = 0  # of events, that were simulated to their end
     problems: tuple[Problem, ...] = ()  # worst first
     reasons: tuple[Evidence, ...] = ()  # what a risky verdict depends on, or why it is unknown
     notes: tuple[Evidence, ...] = ()  # such as how many pods move, who is briefly down, and how many replicas fit

@@ -29,6 +29,7 @@ class Annotations(ApiStruct, frozen=True):
     template_generation: str = field(default="", name="deprecated.daemonset.template.generation")
     helm_release: str = field(default="", name="meta.helm.sh/release-name")
     helm_hook: str = field(default="", name="helm.sh/hook")
+    helm_policy: str = field(default="", name="helm.sh/resource-policy")
     argo_tracking: str = field(default="", name="argocd.argoproj.io/tracking-id")
     bind_completed: str | None = field(default=None, name="pv.kubernetes.io/bind-completed")
     selected_node: str = field(default="", name="volume.kubernetes.io/selected-node")

@@ -24,6 +24,7 @@ def _forecast(forecast: Forecast) -> dict[str, Any]:
         "operation": {"kind": _KINDS[type(forecast.operation)]} | _operation(forecast.operation),
         "verdict": forecast.verdict,
         "basis": forecast.basis,
+        "orders": forecast.orders,
         "summary": wording.summary(forecast),
         "reasons": wording.reasons(forecast),
         "notes": wording.notes(forecast),

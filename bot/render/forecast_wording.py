@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.model.evidence import described
 from bot.model.forecast import (
+    WORST_FIRST,
     Apply,
     Basis,
     Drain,
@@ -26,10 +27,9 @@ from bot.render.text import line
 from bot.render.wording import fix_summary, prose
 
 MARKS = {Verdict.SAFE: "🟢", Verdict.UNSAFE: "🔴", Verdict.RISKY: "🟠", Verdict.UNKNOWN: "⚪"}
-_WORST_FIRST = (Verdict.UNSAFE, Verdict.RISKY, Verdict.UNKNOWN, Verdict.SAFE)
 _BASES = {
     Basis.PROOF: "The verdict rests on a proof that holds for every order of events.",
-    Basis.SIMULATION: "The verdict rests on simulations of several orders of events.",
+    Basis.SIMULATION: "The verdict rests on simulation, which cannot try every order of events.",
 }
 _AFTERWARDS = {
     Verdict.SAFE: "Then it is safe.",
@@ -40,7 +40,7 @@ _AFTERWARDS = {
 
 
 def worst_first(forecasts: Sequence[Forecast]) -> list[Forecast]:
-    return sorted(forecasts, key=lambda each: (_WORST_FIRST.index(each.verdict), -len(each.problems)))
+    return sorted(forecasts, key=lambda each: (WORST_FIRST.index(each.verdict), -len(each.problems)))
 
 
 def subject(operation: Operation, scope: Scope = everything) -> str:
@@ -64,6 +64,9 @@ def conclusion(forecast: Forecast, scope: Scope = everything) -> str:
     doing, hurt = subject(forecast.operation, scope), {each.workload for each in forecast.problems}
     certain = {each.workload for each in forecast.problems if each.certain}
     match forecast.verdict:
+        case Verdict.SAFE if forecast.basis is Basis.SIMULATION:
+            tried = f"all {forecast.orders:,} simulated orders" if forecast.orders > 1 else "the one simulated order"
+            return f"{capital(doing)} is safe in {tried} of events"
         case Verdict.SAFE:
             return f"{capital(doing)} is safe"
         case Verdict.UNKNOWN:

@@ -77,13 +77,19 @@ def update_to(owner: Workload, snapshot: Snapshot) -> Update:
 
 
 def roll_out(
-    updates: Sequence[Update], pods: Sequence[Pod], census: Census, lot: Random, cluster: Cluster
+    updates: Sequence[Update],
+    pods: Sequence[Pod],
+    census: Census,
+    lot: Random,
+    cluster: Cluster,
+    last: Collection[Ref] = (),
 ) -> Iterator[None]:
-    """`pods` are new, and have no owner. They come as admission leaves them."""
-    one_by_one, state = lot.random() < 0.5, cluster.state
+    """`pods` are new, and have no owner. They come as admission leaves them. Those in `last` go after all others."""
+    one_by_one, state = lot.random() < 0.5 or bool(last), cluster.state
     state.stopping = [] if lot.random() < 0.5 else None  # a new pod that cannot wait for that room may preempt
     steps: list[Update | Pod] = [*updates, *pods]
-    for each in lot.sample(steps, len(steps)):
+    order = lot.sample(steps, len(steps))
+    for each in sorted(order, key=lambda step: (step if isinstance(step, Pod) else step.owner).ref in last):
         if isinstance(each, Pod):
             cluster.create_bare_pod(each)
         elif isinstance(controller := cluster.controller(each.owner.ref), DaemonSetController):

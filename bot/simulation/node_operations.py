@@ -1,6 +1,7 @@
 """Draining nodes, losing them, and replacing them. Each is a generator for a `Script`; `lot` decides the races."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from random import Random
 
 from msgspec.structs import replace
@@ -59,10 +60,15 @@ def fresh_name(node: str, snapshot: Snapshot) -> str:
 
 
 class NodeOperations:
-    """For one run. With `only`, the pods of all other workloads are left where they are."""
+    """For one run. With `only`, the pods of all other workloads are left where they are.
 
-    def __init__(self, census: Census, lot: Random, only: Collection[object] | None = None) -> None:
-        self._census, self._lot, self._only = census, lot, only
+    The pods whose UIDs are in `last` go after all others.
+    """
+
+    def __init__(
+        self, census: Census, lot: Random, only: Collection[object] | None = None, last: Collection[str] = ()
+    ) -> None:
+        self._census, self._lot, self._only, self._last = census, lot, only, last
 
     def drain(self, nodes: Sequence[str], cluster: Cluster) -> Iterator[None]:
         yield from self._empty(nodes, Evictions(cluster.state), cluster)
@@ -141,6 +147,8 @@ class NodeOperations:
 
     def _batches(self, pods: Sequence[Pod]) -> Iterator[list[Pod]]:
         """In some order. Those of one batch go before the scheduler has placed any replacement."""
+        if self._last and 0 < len(late := [pod for pod in pods if pod.uid in self._last]) < len(pods):
+            return chain(self._batches([pod for pod in pods if pod.uid not in self._last]), self._batches(late))
         order = self._lot.sample(pods, len(pods))
         if len(pods) > _MAX_APART:  # the queue still mixes them, and each batch costs a pass over their workloads
             return iter([list(pods)])

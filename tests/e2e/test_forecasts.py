@@ -61,8 +61,9 @@ def test_forecasts_in_slack(world, slack, start_bot):
         "is it safe to drain ip-10-0-1-9?": "did you mean ip-10-0-1-",
         "can I upgrade web?": "Pending",
         "is web down?": "Pending",
-        pasted(WEB, other("Secret", stringData={"a": SECRET})): "Applying shop/web is safe",
-        pasted(with_env(f"{SECRET}-2")): "Applying shop/web is not safe",
+        pasted(WEB, other("Secret", stringData={"a": SECRET})): "shop/web may or may not roll out",
+        pasted(with_env(f"{SECRET}-2")): "shop/web may or may not roll out",
+        pasted(WEB).replace("app:1", "app:2"): "Applying shop/web is not safe",
         pasted(other("Secret", stringData={"a": SECRET})): "no workload to forecast",
         f"```apiVersion: v1\nkind: Secret\ndata: a: {SECRET}```": "document 1 of the message, at line 3",
     }.items():

@@ -1,6 +1,6 @@
 """Plays `kubectl apply`'s part: from a manifest and the live objects to an Apply."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from bot.forecast.manifests import findings, validation
 from bot.forecast.manifests.defaults import canonical, with_defaults
 from bot.forecast.manifests.documents import Document, Tree, is_name, mapping
+from bot.forecast.manifests.leftovers import leftovers, without_pods
 from bot.forecast.manifests.merge import merged, previous_manifest, without_nulls
+from bot.forecast.manifests.private_fields import without_private
 from bot.forecast.manifests.relevance import MAKE_PODS, Hook, hook_of, is_inert, played_kind
 from bot.forecast.manifests.wanted import Wanted, decoded, wanted_objects
 from bot.forecast.questions import MAX_REPLICAS
@@ -37,14 +39,20 @@ class Applied(Struct, frozen=True):
     operation: Apply
     notes: tuple[Evidence, ...]
     assumptions: tuple[Evidence, ...]
-    guess: Evidence | None  # an assumption of the worst, under which only `safe` can be trusted
     unseen: frozenset[Kind]
+    open_points: tuple[Evidence, ...]  # what cannot be told of the apply
+    alternatives: tuple[Apply, ...]  # what else it may therefore be
 
 
-def applied(documents: Sequence[Document], namespace: str, snapshot: Snapshot, live: Live) -> Applied:
-    """An object that is in the snapshot and not in `live` is merged with what the snapshot keeps of it."""
+def applied(
+    documents: Sequence[Document], namespace: str, snapshot: Snapshot, live: Live, *, may_read_live: bool = True
+) -> Applied:
+    """An object that is in the snapshot and not in `live` is merged with what the snapshot keeps of it.
+
+    Unless the asker `may_read_live`, nothing in the result depends on the live value of a private field.
+    """
     wanted = wanted_objects(documents, namespace)
-    server = _Server(snapshot, live)
+    server = _Server(snapshot, live, may_read_live)
     for each in wanted:
         server.apply(each)
     server.bind_defaults()
@@ -62,6 +70,20 @@ def applied(documents: Sequence[Document], namespace: str, snapshot: Snapshot, l
         unmodelled.append(findings.NoWorkload(tuple(dict.fromkeys(each.kind for each in active)) or ("tests",)))
     once = tuple(each.ref for each in wanted if each.runs_once and not mapping(each.body, "spec").get("suspend"))
     unplaced = any(each.ref.namespace and not each.document.metadata.get("namespace") for each in wanted)
+    lacking = leftovers(wanted, snapshot)
+    left_out = [findings.LeftOut(release, tuple(each.ref for each in lacking[release])) for release in sorted(lacking)]
+    # One object is seldom a whole release, so its deletions are only mentioned.
+    is_whole = len(documents) > 1
+    deleted = [each for members in lacking.values() for each in members] if is_whole else []
+    unmodelled += _still_mounted({each.ref for each in deleted}, owners)
+    rollouts = [server.objects, server.objects | server.if_unchanged] if server.if_unchanged else [server.objects]
+    gone = tuple(without_pods(each) for each in deleted if isinstance(each, Workload))
+    operation, *alternatives = (
+        Apply((*objects.values(), *more), tuple(unmodelled))
+        for objects in rollouts
+        for more in ([(), gone] if gone else [()])
+    )
+    may_roll = server.if_unchanged and findings.MayRollOut(tuple(server.if_unchanged))
     notes = (
         *server.notes,
         new_namespaces and findings.NewNamespaces(new_namespaces),
@@ -71,14 +93,24 @@ def applied(documents: Sequence[Document], namespace: str, snapshot: Snapshot, l
         unplaced and findings.DefaultNamespace(namespace),
         once and findings.OneRun(once),
         len(active) < len(documents) and findings.IdleHooks(len(documents) - len(active)),
+        *(() if is_whole else left_out),
     )
     return Applied(
-        Apply(tuple(server.objects.values()), tuple(unmodelled)),
+        operation,
         _facts(notes),
         _facts(assumptions),
-        findings.TakenAsChanged(tuple(server.guessed)) if server.guessed else None,
         frozenset(each.kind for each in wanted if each.kind in MAKE_PODS and server.may_exist_unseen(each)),
+        _facts((*(left_out if is_whole else ()), may_roll)),
+        tuple(alternatives),
     )
+
+
+def _still_mounted(deleted: Collection[Ref], owners: Iterable[Workload]) -> Iterator[Evidence]:
+    for owner in owners:
+        for volume in owner.spec.template.spec.volumes if owner.desired else ():
+            source = volume.persistent_volume_claim
+            if source and (claim := Ref(Kind.PVC, owner.namespace, source.claim_name)) in deleted:
+                yield findings.ClaimLeftOut(claim, owner.ref)
 
 
 def _facts(candidates: Iterable[object]) -> tuple[Evidence, ...]:
@@ -93,14 +125,24 @@ def _foreign_ref(document: Document) -> Ref:
 class _Server:
     """Holds the objects as they are applied, one after another."""
 
-    def __init__(self, snapshot: Snapshot, live: Live) -> None:
-        self._snapshot, self._live = snapshot, live
+    def __init__(self, snapshot: Snapshot, live: Live, may_read_live: bool) -> None:
+        self._snapshot, self._live, self._may_read_live = snapshot, live, may_read_live
         self._applied: dict[Ref, tuple[Tree, Tree]] = {}  # the result and the manifest, for an object that comes twice
         self.objects: dict[Ref, Object] = {}
         self.doubts: list[Evidence] = []
         self.notes: list[Evidence] = []
         self.unchanged: dict[Ref, None] = {}
-        self.guessed: dict[Ref, None] = {}
+        self._may_roll: dict[Ref, Workload] = {}  # as each is now
+
+    @property
+    def if_unchanged(self) -> dict[Ref, Object]:
+        """The workloads that may or may not roll out, as they are if they do not."""
+        pairs = ((self.objects[ref], old) for ref, old in self._may_roll.items())
+        return {
+            new.ref: replace(new, spec=replace(new.spec, template=old.spec.template))
+            for new, old in pairs
+            if isinstance(new, Workload)
+        }
 
     def may_exist_unseen(self, wanted: Wanted) -> bool:
         return not (wanted.runs_once or self._existing(wanted) or self._snapshot.sees(wanted.kind))
@@ -115,7 +157,10 @@ class _Server:
         tree = merged(base, wanted.body, last)
         new = with_defaults(decoded(wanted, tree), tree)
         # Without the whole object, only the fields that a snapshot keeps can be compared.
-        compared = tree if whole else _tree(new)
+        compared, certain = tree if whole else _tree(new), bool(whole)
+        written = {key: value for key, value in wanted.body.items() if key != "metadata"}
+        if not self._may_read_live and without_private(written) != written:
+            before, compared, certain = without_private(before), without_private(compared), False
         why = (
             validation.unserved(document, kind)
             or (kind in MAKE_PODS and validation.stray_field(document, kind, without_nulls(wanted.body)))
@@ -126,12 +171,14 @@ class _Server:
             self.doubts.append(findings.Refused(Ref(document.kind, ref.namespace, document.name), why))
             return
         self._applied[ref] = tree, wanted.body
+        if isinstance(old, Pod | Job) and not certain:
+            self.doubts.append(findings.MayBeRefused(ref))
         if isinstance(old, Pod):  # it stays where it is
             return
         if isinstance(new, Workload) and isinstance(old, Workload):
             if previous is None and isinstance(new, _ROLL) and _leaves_out_rules(wanted, new):
                 self.doubts.append(findings.LiveUnknown(ref))
-            new = self._updated(old, new, _template(before) != _template(compared), bool(whole))
+            new = self._updated(old, new, _template(before) != _template(compared), certain)
             if "replicas" not in mapping(tree, "spec") and old.spec.replicas > 1:
                 self.notes.append(findings.ReplicasReset(ref, old.spec.replicas))
         elif isinstance(new, Quota):
@@ -144,13 +191,14 @@ class _Server:
     def _updated(self, old: Workload, new: Workload, differs: bool, certain: bool) -> Workload:
         template = old.spec.template
         self.unchanged.pop(new.ref, None)
+        self._may_roll.pop(new.ref, None)
         if isinstance(new, ReplicaSet | Job):
             template = new.spec.template if differs else template
         elif differs or not certain:
             own = new.spec.template
             template = replace(own, metadata=replace(own.metadata, generation=old.metadata.generation + 1))
             if not differs:
-                self.guessed[new.ref] = None
+                self._may_roll[new.ref] = old
         else:
             self.unchanged[new.ref] = None
         return replace(new, spec=replace(new.spec, template=template), status=old.status)

@@ -1,9 +1,10 @@
 """What a forecast says about a manifest itself."""
 
+from bot.forecast.manifests.leftovers import Manager, Release
 from bot.model.evidence import Evidence
 from bot.model.kinds import Ref
 from bot.model.sentences import Text, listed_texts, mention, sentence
-from bot.model.words import count, listed
+from bot.model.words import clipped, count, listed
 
 
 def _named(ref: Ref) -> Text:
@@ -43,13 +44,49 @@ class LiveUnknown(Evidence, frozen=True):
         )
 
 
-class TakenAsChanged(Evidence, frozen=True):
+class MayRollOut(Evidence, frozen=True):
     workloads: tuple[Ref, ...]
 
     def describe(self) -> Text:
         return sentence(
-            "{names} is taken to roll out: fields such as env, which decide that, were not read.",
+            "{names} may or may not roll out: fields such as env decide that, and they are compared only in a "
+            "terminal, with the cluster or a kubectl dump.",
             names=listed_texts(map(mention, self.workloads)),
+        )
+
+
+class MayBeRefused(Evidence, frozen=True):
+    object: Ref
+
+    def describe(self) -> Text:
+        return sentence(
+            "{it} exists and cannot be changed, and fields such as env were not compared.", it=_named(self.object)
+        )
+
+
+class LeftOut(Evidence, frozen=True):
+    release: Release
+    objects: tuple[Ref, ...]
+
+    def describe(self) -> Text:
+        return sentence(
+            "The manifest lacks {names} of the {release}. If it stands for all of that, {tool} would delete {them}.",
+            names=listed_texts(map(_named, self.objects), 6),
+            release=f"{self.release.manager} {clipped(self.release.name, 100)}",
+            tool="helm upgrade" if self.release.manager is Manager.HELM else "a prune",
+            them="it" if len(self.objects) == 1 else "them",
+        )
+
+
+class ClaimLeftOut(Evidence, frozen=True):
+    claim: Ref
+    workload: Ref
+
+    def describe(self) -> Text:
+        return sentence(
+            "{it} still mounts the claim {claim}. If that is deleted, its new pods cannot start.",
+            it=mention(self.workload),
+            claim=mention(self.claim),
         )
 
 

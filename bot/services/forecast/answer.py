@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from bot.forecast.forecast import Progress, forecast
 from bot.forecast.manifests.apply import Applied, Live, applied
 from bot.forecast.manifests.wanted import wanted_objects
 from bot.forecast.needs import kinds_needed
+from bot.forecast.of_manifest import combined
 from bot.forecast.questions import AboutManifest, AboutNodes, AboutScale, ForecastQuestion
 from bot.forecast.targets import Unseen, node_operations, operation_on, scale_operation
 from bot.model.catalog import TYPE_OF
@@ -50,13 +50,15 @@ def kinds_for(question: ForecastQuestion) -> frozenset[Kind]:
     return kinds_needed(Apply(()))
 
 
-def prepare(question: ForecastQuestion, snapshot: Snapshot, read_live: ReadLive, scope: Scope = everything) -> Prepared:
-    """Raises Refusal if the question names nothing."""
+def prepare(
+    question: ForecastQuestion, snapshot: Snapshot, read_live: ReadLive, scope: Scope | None = None
+) -> Prepared:
+    """Raises Refusal if the question names nothing. `scope` is a channel's; None means the asker's own credentials."""
     match question:
         case AboutManifest(documents, namespace):
             wanted = (each for each in wanted_objects(documents, namespace) if not each.runs_once)
             refs = [e.ref for e in wanted if snapshot.get(TYPE_OF[e.kind], e.ref.namespace, e.ref.name)]
-            manifest = applied(documents, namespace, snapshot, read_live(refs))
+            manifest = applied(documents, namespace, snapshot, read_live(refs), may_read_live=scope is None)
             return Prepared(snapshot, (manifest.operation,), manifest, manifest.unseen)
         case AboutNodes():
             try:
@@ -66,7 +68,7 @@ def prepare(question: ForecastQuestion, snapshot: Snapshot, read_live: ReadLive,
                 return Prepared(snapshot, (operation_on(question, question.nodes.names, name),), None, [unseen.kind])
         case AboutScale():
             try:
-                return Prepared(snapshot, (scale_operation(question, snapshot, scope),))
+                return Prepared(snapshot, (scale_operation(question, snapshot, scope or everything),))
             except Unseen as unseen:
                 if question.replicas is None:
                     raise
@@ -75,7 +77,8 @@ def prepare(question: ForecastQuestion, snapshot: Snapshot, read_live: ReadLive,
 
 
 def forecasts(prepared: Prepared, progress: Progress | None = None) -> list[Forecast]:
-    snapshot, operations = prepared.snapshot, prepared.operations
+    snapshot, manifest = prepared.snapshot, prepared.manifest
+    operations = (*prepared.operations, *(manifest.alternatives if manifest else ()))
     if prepared.unseen:
         kinds = tuple(sorted(prepared.unseen))
         return [
@@ -97,16 +100,4 @@ def forecasts(prepared: Prepared, progress: Progress | None = None) -> list[Fore
     for index, operation in enumerate(operations):
         share(index, 0, 1)
         found.append(forecast(snapshot, operation, partial(share, index)))
-    return [_with_manifest(each, prepared.manifest) for each in found] if prepared.manifest else found
-
-
-def _with_manifest(found: Forecast, manifest: Applied) -> Forecast:
-    found = replace(
-        found, notes=(*manifest.notes, *found.notes), assumptions=(*manifest.assumptions, *found.assumptions)
-    )
-    if not manifest.guess:
-        return found
-    if found.verdict is Verdict.SAFE:
-        return replace(found, assumptions=(manifest.guess, *found.assumptions))
-    problems = tuple(replace(problem, certain=False) for problem in found.problems)
-    return replace(found, verdict=Verdict.UNKNOWN, problems=problems, reasons=(manifest.guess, *found.reasons))
+    return [combined(manifest, found)] if manifest else found

@@ -97,5 +97,5 @@ def test_a_snapshot_alone_keeps_replicas_and_cannot_rule_out_a_rollout():
 
     (after,) = same.operation.objects
     assert (after.desired, same.operation.unmodelled) == (3, ())
-    assert after.spec.template != live[0].spec.template and isinstance(same.guess, findings.TakenAsChanged)
+    assert after.spec.template != live[0].spec.template and same.open_points == (findings.MayRollOut((after.ref,)),)
     assert less.operation.unmodelled == (findings.LiveUnknown(after.ref),)
