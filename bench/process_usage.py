@@ -18,17 +18,22 @@ def run_to_end(command: Sequence[str | Path], environment: Mapping[str, str]) ->
 
     The peak is polled, because the kernel's own figure for a child also counts the parent's memory.
     """
-    before, peak_kib = os.times(), 0
+    before, peak = os.times(), 0.0
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-                peak_kib = int(found[1])
+            peak = max(peak, peak_mib(process.pid))
             time.sleep(0.02)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system, peak_kib / 2**10
+    return after.children_user + after.children_system - before.children_user - before.children_system, peak
 
 
 def resident_mib(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def peak_mib(pid: int) -> float:
+    """0 for a process that has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 2**10 if found else 0

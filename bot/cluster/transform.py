@@ -14,6 +14,7 @@ from bot.model.meta import Condition, Labels, Meta, Object
 from bot.model.node import Image, Node
 from bot.model.pod import Pod, PodSpec, PodStatus
 from bot.model.quantity import Quantities
+from bot.model.storage import PodVolume
 
 _KEPT_CONDITIONS = frozenset({"Ready", "PodScheduled", "PodResizePending", "DisruptionTarget"})
 _PROMPT = timedelta(seconds=10)  # a pod that starts this soon after its creation keeps no start time
@@ -26,7 +27,7 @@ class Compactor:
     def compact(self, found: Object) -> Object | None:
         """None for an object that no diagnosis reads."""
         if isinstance(found, Pod):
-            return found if found.status.phase == "Pending" else self._compact_started(found)
+            return self._compact_pod(found)
         if isinstance(found, Event):
             return found if found.reason in READ_REASONS else None
         if isinstance(found, Node):
@@ -47,22 +48,25 @@ class Compactor:
         if owners and (latest := self._latest.get(owners[0].uid)) and latest.metadata.name == pod.metadata.name:
             del self._latest[owners[0].uid]
 
-    def _compact_started(self, pod: Pod) -> Pod:
-        meta, owners = pod.metadata, pod.metadata.owner_references
+    def _compact_pod(self, pod: Pod) -> Pod:
+        meta, spec, owners = pod.metadata, pod.spec, pod.metadata.owner_references
         sibling = self._latest.get(owners[0].uid, pod) if owners else pod
-        shared = sibling.metadata
-        # No resourceVersion: an update that changes nothing we keep then gives an equal pod, and is skipped.
+        shared, pending = sibling.metadata, pod.status.phase == "Pending"
+        # A started pod has no resourceVersion: an update that changes nothing we keep then gives an equal pod.
         metadata = Meta(
             name=meta.name,
             namespace=intern(meta.namespace),
             uid=meta.uid,
+            resource_version=meta.resource_version if pending else "",
+            generation=meta.generation if pending else 0,
             creation_timestamp=meta.creation_timestamp,
             deletion_timestamp=meta.deletion_timestamp,
             labels=shared.labels if sibling is not pod and shared.labels == meta.labels else _interned(meta.labels),
             owner_references=shared.owner_references if shared.owner_references == owners else owners,
             annotations=shared.annotations if shared.annotations == meta.annotations else meta.annotations,
         )
-        kept = Pod(metadata, _spec(pod.spec, sibling.spec), _status(pod))
+        volumes, status = (spec.volumes, pod.status) if pending else (spec.scheduling_volumes, _status(pod))
+        kept = Pod(metadata, _spec(spec, sibling.spec, volumes), status)
         if owners:
             self._latest[owners[0].uid] = kept
         return kept
@@ -86,13 +90,13 @@ def _shared_image(image: Image) -> Image:
     return image
 
 
-def _spec(spec: PodSpec, sibling: PodSpec) -> PodSpec:
+def _spec(spec: PodSpec, sibling: PodSpec, volumes: tuple[PodVolume, ...]) -> PodSpec:
     """Reuses the sibling's spec if they differ only in node, volumes and (under a DaemonSet) affinity."""
     same_otherwise = replace(sibling, node_name=spec.node_name, volumes=spec.volumes, affinity=spec.affinity) == spec
     return replace(
         sibling if same_otherwise else spec,
         node_name=intern(spec.node_name),
-        volumes=spec.scheduling_volumes,
+        volumes=volumes,
         affinity=sibling.affinity if sibling.affinity == spec.affinity else spec.affinity,
     )
 

@@ -59,7 +59,7 @@ def _blocked_nodes(snapshot: Snapshot) -> dict[str, tuple[HeldPod, ...]]:
     if not snapshot.objects.get(Kind.DISRUPTION_BUDGET) or snapshot.gaps.get(Kind.POD) in (Gap.MISSING, Gap.FORBIDDEN):
         return {}
     holds = _Holds(snapshot)
-    cordoned = (info for info in snapshot.nodes.values() if info.tainted_or_cordoned and info.node.spec.unschedulable)
+    cordoned = (info for info in snapshot.tainted_or_cordoned if info.node.spec.unschedulable)
     return {info.name: held for info in sorted(cordoned, key=lambda info: info.name) if (held := holds.on(info))}
 
 

@@ -67,11 +67,13 @@ class Drains:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._marks = (*snapshot.site.drain_marks, *MARKS)
+        self._keys = {key for mark in self._marks for key in (mark.taint, mark.label, mark.annotation)}
         self._from_other_objects = dict(_marks_on_other_objects(snapshot))
 
     def of(self, info: NodeInfo) -> Drain | None:
         node = info.node
-        for mark in self._marks:
+        keys = {*node.labels, *node.metadata.annotations, *[taint.key for taint in node.spec.taints]}
+        for mark in () if keys.isdisjoint(self._keys) else self._marks:
             if sign := _describe_mark(mark, node):
                 return Drain(mark.name, sign, uncordons_after=mark is _KURED)
         if drain := self._from_other_objects.get(node.name) or _machine_config(node):

@@ -1,6 +1,7 @@
 """Notes that people leave on a node, such as why it is cordoned. There is no standard key, so they go by their look."""
 
 import re
+from functools import lru_cache
 
 from bot.model.node import Node
 from bot.model.words import clipped
@@ -24,11 +25,12 @@ def noted_annotations(node: Node) -> dict[str, str]:
 
 def note_on(node: Node) -> str:
     """The first note, from an annotation or else from a label, or ""."""
-    labels = {key: value for key, value in sorted(node.labels.items()) if _is_note(key, value)}
-    notes = (*noted_annotations(node).items(), *labels.items())
+    labels = sorted(label for label in node.labels.items() if _is_note(*label))
+    notes = (*noted_annotations(node).items(), *labels)
     return next((value if " " in value else f"{key}={value}" for key, value in notes), "")
 
 
+@lru_cache(maxsize=1024)
 def _is_note(key: str, value: str) -> bool:
     name = key.rpartition("/")[2]
     if value.strip().lower() in _NOTHING_TO_SAY:

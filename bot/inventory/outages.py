@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from bot.inventory.clouds import common_pool, nodes_of
 from bot.inventory.nodes import is_joining
-from bot.inventory.stranded import is_silent
+from bot.inventory.stranded import is_silent, silent_nodes
 from bot.model.diagnosis import Root
 from bot.model.kinds import Kind
 from bot.model.node import ZONE, NodeInfo
@@ -32,7 +32,7 @@ def dead_nodes(snapshot: Snapshot) -> Mapping[str, DeadNode]:
 
 
 def _dead_nodes(snapshot: Snapshot) -> dict[str, DeadNode]:
-    silent = (info for info in snapshot.nodes.values() if info.tainted_or_cordoned and is_silent(info.node))
+    silent = silent_nodes(snapshot)
     deaths = sorted((_silent_since(info, snapshot), info.labels.get(ZONE, ""), info.name) for info in silent)
     # An outage is keyed by the zone that lost a node first, so that later deaths do not change its key.
     zones = list(dict.fromkeys(zone for _, zone, _ in deaths))
@@ -80,7 +80,7 @@ def down_zones(snapshot: Snapshot) -> Mapping[str, int]:
 
 
 def _down_zones(snapshot: Snapshot) -> dict[str, int]:
-    if all(info.node.status.holds("Ready") for info in snapshot.nodes.values() if info.tainted_or_cordoned):
+    if all(info.node.status.holds("Ready") for info in snapshot.tainted_or_cordoned):
         return {}  # Kubernetes taints every node that is not Ready
     nodes: Counter[str] = Counter()
     up = set()

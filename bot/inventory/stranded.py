@@ -5,7 +5,7 @@ from collections import Counter
 from bot.inventory.nodes import is_daemon
 from bot.inventory.owners import owner_of, workload_of
 from bot.model.kinds import Kind, Ref
-from bot.model.node import Node
+from bot.model.node import Node, NodeInfo
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
 from bot.model.workloads import ReplicaSet
@@ -17,6 +17,10 @@ def is_silent(node: Node) -> bool:
     """A kubelet that reports NotReady still finishes deletions. One that does not report at all cannot."""
     ready = node.status.condition("Ready")
     return ready is not None and ready.status == "Unknown"
+
+
+def silent_nodes(snapshot: Snapshot) -> list[NodeInfo]:
+    return [info for info in snapshot.tainted_or_cordoned if is_silent(info.node)]
 
 
 def is_replaced_on_eviction(pod: Pod) -> bool:
@@ -47,9 +51,7 @@ def waiting_in(snapshot: Snapshot, namespace: str) -> list[Pod]:
 
 
 def _stranded(snapshot: Snapshot) -> list[Pod]:
-    """Kubernetes taints a silent node at once, so the many with no taint are skipped."""
-    silent = (info for info in snapshot.nodes.values() if info.tainted_or_cordoned and is_silent(info.node))
-    return [pod for info in silent for pod in info.pods if _is_missed(pod)]
+    return [pod for info in silent_nodes(snapshot) for pod in info.pods if _is_missed(pod)]
 
 
 def replicas_of(workload: Ref, snapshot: Snapshot) -> tuple[int | None, int | None]:

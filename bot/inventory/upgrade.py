@@ -62,7 +62,7 @@ def upgrade_around(node: NodeInfo, snapshot: Snapshot) -> Upgrade | None:
 
 
 def _upgrades(snapshot: Snapshot) -> dict[str, Upgrade]:
-    cordoned = {pool_of(info): None for info in snapshot.nodes.values() if info.node.spec.unschedulable}
+    cordoned = {pool_of(info): None for info in snapshot.tainted_or_cordoned if info.node.spec.unschedulable}
     pools: dict[Pool | None, list[NodeInfo]] = defaultdict(list)
     for info in snapshot.nodes.values() if cordoned else ():
         pools[pool_of(info)].append(info)

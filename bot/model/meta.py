@@ -98,13 +98,14 @@ class Conditioned(ApiStruct, frozen=True):
     conditions: tuple[Condition, ...] = ()
 
     def condition(self, type_: str) -> Condition | None:
-        return next((condition for condition in self.conditions if condition.type == type_), None)
+        for condition in self.conditions:  # a generator costs twice as much, for each pod that moves
+            if condition.type == type_:
+                return condition
+        return None
 
     def holds(self, type_: str) -> bool:
-        for condition in self.conditions:  # noqa: SIM110  (a generator costs twice as much, for each pod that moves)
-            if condition.type == type_ and condition.status == "True":
-                return True
-        return False
+        condition = self.condition(type_)
+        return condition is not None and condition.status == "True"
 
 
 class Object(ApiStruct, frozen=True):

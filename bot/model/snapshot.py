@@ -66,6 +66,11 @@ class Snapshot(Struct, frozen=True, dict=True):
         return [self.pending[key] for key in self.nominated_keys if key in self.pending]
 
     @cached_property
+    def tainted_or_cordoned(self) -> list[NodeInfo]:
+        """Kubernetes taints each node that is not Ready, so these are the few that may be dead or draining."""
+        return [node for node in self.nodes.values() if node.tainted_or_cordoned]
+
+    @cached_property
     def nodes_with_anti_affinity(self) -> list[NodeInfo]:
         """Those with a pod that has a required anti-affinity."""
         return [node for node in self.nodes.values() if node.pods_with_required_anti_affinity]
@@ -94,9 +99,8 @@ class Snapshot(Struct, frozen=True, dict=True):
         return self.now - (subject.metadata.creation_timestamp or self.now)
 
     def pending_in(self, namespace: str) -> list[Pod]:
-        """Of every namespace, if none is named."""
-        prefix = f"{namespace}/" if namespace else ""
-        return [pod for key, pod in self.pending.items() if key.startswith(prefix)]
+        """Of every namespace, if none is named. Callers share the list, and must not change it."""
+        return self.derived(_pending_in, namespace)
 
     def sees(self, kind: Kind, namespace: str = "") -> bool:
         """Whether an object that is not here can be said not to exist, in that namespace or else in any."""
@@ -131,6 +135,11 @@ class Snapshot(Struct, frozen=True, dict=True):
 
 _NOTHING: dict[str, dict[str, Object]] = {}
 _UNKNOWN = object()
+
+
+def _pending_in(namespace: str, snapshot: Snapshot) -> list[Pod]:
+    prefix = f"{namespace}/" if namespace else ""
+    return [pod for key, pod in snapshot.pending.items() if key.startswith(prefix)]
 
 
 def event_sort_key(event: Event) -> tuple[datetime, int, str]:

@@ -11,9 +11,7 @@ from bot.model.placement import Toleration
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
 from bot.scheduling.framework import Blockers, Check, CrossNodeCheck, Plugin
-from bot.scheduling.plugins import (
-    node_affinity,
-)
+from bot.scheduling.plugins import node_affinity
 from bot.scheduling.profile import PLUGINS
 
 _MAX_KEPT = 32  # bounds the memory where every workload has tolerations of its own

@@ -1,18 +1,38 @@
 """Pods that wait together, and what is known of the nodes for them."""
 
-from bot.model.pod import Pod
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.model.pod import Pod, PodSpec
 from bot.model.quantity import Amounts
+from bot.model.snapshot import Snapshot
+from bot.scheduling.devices.demand import requests_of_any_node, uses_devices
 from bot.scheduling.indexes import Topic
+from bot.scheduling.profile import NODE_LOCAL_PLUGINS
 from bot.scheduling.replay import Checks
 from bot.scheduling.scores import Scores
 from bot.simulation.node_sets import NodeSet
 
 
+class Traits(Struct, frozen=True):
+    """What the runs on one snapshot can share of a class."""
+
+    spec: PodSpec  # with only the volumes that a filter reads, as any volume slows a search
+    local: Checks  # the node-local filters, which keep no state
+    requests: Amounts
+    uses_devices: bool
+
+
+def traits_of(pod: Pod, snapshot: Snapshot) -> Traits:
+    spec, local = replace(pod.spec, volumes=pod.spec.scheduling_volumes), Checks(pod, snapshot, NODE_LOCAL_PLUGINS)
+    return Traits(spec, local, requests_of_any_node(pod, snapshot), uses_devices(pod, snapshot))
+
+
 class EquivalenceClass:
-    def __init__(self, example: Pod, local: Checks, requests: Amounts) -> None:
-        self.example, self.local, self.requests = example, local, requests
+    def __init__(self, first: Pod, traits: Traits) -> None:
+        self.example = Pod(first.metadata, traits.spec, first.status)
+        self.local, self.requests, self.uses_devices = traits.local, traits.requests, traits.uses_devices
         self.pods: dict[str, Pod] = {}
-        self.uses_devices = False
         self.devices_replayable: bool | None = None  # until it is asked
         self.followed = False  # an actor asked about it
         self.competes = False  # its workload was waiting before the run, and nobody asked about it

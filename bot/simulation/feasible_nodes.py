@@ -14,7 +14,6 @@ from bot.scheduling.framework import Blockers
 from bot.scheduling.plugins.node_affinity import named_nodes
 from bot.scheduling.plugins.node_resources_fit import Insufficient
 from bot.scheduling.profile import NODE_LOCAL_PLUGINS
-from bot.scheduling.replay import Checks
 from bot.simulation.budget import Budget
 
 
@@ -32,15 +31,6 @@ class _LatestReplay:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.replayed: Replayed | None = None
-
-
-def local_checks(pod: Pod, equivalence_key: bytes, snapshot: Snapshot) -> Checks:
-    """The node-local filters keep no state, so runs can share them too."""
-    return snapshot.derived(_prepare, pod, key=equivalence_key)
-
-
-def _prepare(pod: Pod, snapshot: Snapshot) -> Checks:
-    return Checks(pod, snapshot, NODE_LOCAL_PLUGINS)
 
 
 def remember_replay(replayed: Replayed, snapshot: Snapshot) -> None:

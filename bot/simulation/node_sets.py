@@ -133,10 +133,10 @@ class NodeSets:
 
     def _grouped(self, value_of: Callable[[NodeInfo], T]) -> dict[T, NodeSet]:
         self._state.budget.spend(len(self._state.nodes) // 4)
-        groups: dict[T, NodeSet] = defaultdict(int)
+        groups: dict[T, list[str]] = defaultdict(list)
         for name, node in self._state.nodes.items():
-            groups[value_of(node)] |= self.bit(name)
-        return groups
+            groups[value_of(node)].append(name)
+        return {value: self.of(names) if len(names) > 1 else self.bit(names[0]) for value, names in groups.items()}
 
     def _with_free(self, resource: str, amount: int) -> NodeSet:
         sets = self._room.setdefault(resource, {})

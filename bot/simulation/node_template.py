@@ -57,7 +57,7 @@ class NodeTemplate(Struct, frozen=True):
         metadata = NodeMeta(name, labels=model.labels | own | dict(self.labels))
         if isinstance(model.node, NodeCopy):
             return replace(model.node, metadata=metadata, spec=NodeSpec(taints=taints))
-        taken = snapshot.derived(_devices_of_daemons, self.like)
+        taken = snapshot.derived(_devices_of_daemons, self.like) if snapshot.held_devices else frozenset()
         return NodeCopy(metadata, NodeSpec(taints=taints), model.node.status, self.like, taken)
 
 

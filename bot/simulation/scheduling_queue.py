@@ -7,15 +7,11 @@ only when a node gains room, and only for that node, until one of them is placed
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from msgspec.structs import replace
-
 from bot.model.node import NodeInfo
 from bot.model.pod import Pod
-from bot.scheduling.devices.demand import requests_of_any_node, uses_devices
 from bot.scheduling.equivalence import equivalence_key, scoring_key
 from bot.scheduling.replay import nominees
-from bot.simulation.equivalence_class import EquivalenceClass
-from bot.simulation.feasible_nodes import local_checks
+from bot.simulation.equivalence_class import EquivalenceClass, traits_of
 from bot.simulation.node_sets import NodeSet, NodeSets
 from bot.simulation.policy import Policy
 from bot.simulation.state import ClusterState
@@ -131,10 +127,8 @@ class SchedulingQueue:
     def _new_class(self, pod: Pod, key: bytes, followed: bool) -> EquivalenceClass:
         base = self._state.base
         self._state.budget.spend(10)
-        pod = replace(pod, spec=replace(pod.spec, volumes=pod.spec.scheduling_volumes))  # any volume slows a search
-        group = EquivalenceClass(pod, local_checks(pod, key, base), requests_of_any_node(pod, base))
-        group.uses_devices = uses_devices(pod, base)
-        owner = pod.controller.uid if pod.controller else ""
+        group = EquivalenceClass(pod, base.derived(traits_of, pod, key=key))
+        owner = controller.uid if (controller := pod.controller) else ""
         if owner and not followed:
             self._competing.add(owner)
         group.competes = not followed or owner in self._competing

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol, TypeVar, cast
 
-from bot.inventory.stranded import is_silent
+from bot.inventory.stranded import is_silent, silent_nodes
 from bot.model.kinds import Kind
 from bot.model.meta import Object
 from bot.model.node import Node, NodeInfo
@@ -29,7 +29,7 @@ class ClusterState:
         self.consulted = {Kind.NODE, Kind.POD}
         self.changes = Changes(base)  # the scheduler keeps it up
         self.stopping: list[Pod] | None = None  # if a list, ReplicaSets' pods stay Terminating, and are noted here
-        self.dead_nodes = base.derived(_dead_nodes).copy()
+        self.dead_nodes = base.derived(_silent_names).copy()
         self._builder = SnapshotBuilder(base)
         self._frozen: Snapshot | None = base
 
@@ -74,9 +74,10 @@ class ClusterState:
             for observer in self.observers:
                 observer.pod_changed(before, new)
         elif isinstance(new, Node):
-            (self.dead_nodes.add if _is_dead(self.nodes[new.name]) else self.dead_nodes.discard)(new.name)
+            node = self.nodes[new.name]
+            (self.dead_nodes.add if node.tainted_or_cordoned and is_silent(new) else self.dead_nodes.discard)(new.name)
             for observer in self.observers:
-                observer.node_changed(self.nodes[new.name], added=old is None)
+                observer.node_changed(node, added=old is None)
 
     def delete(self, pod: Pod) -> None:
         """At once: we do not model grace periods."""
@@ -88,9 +89,5 @@ class ClusterState:
                 observer.pod_changed(old, None)
 
 
-def _is_dead(node: NodeInfo) -> bool:
-    return node.tainted_or_cordoned and is_silent(node.node)
-
-
-def _dead_nodes(snapshot: Snapshot) -> set[str]:
-    return {node.name for node in snapshot.nodes.values() if node.tainted_or_cordoned and _is_dead(node)}
+def _silent_names(snapshot: Snapshot) -> set[str]:
+    return {node.name for node in silent_nodes(snapshot)}

@@ -55,7 +55,7 @@ def propose(case: Case) -> Iterator[Candidate]:
 def _neighbours(case: Case, node: NodeInfo, resource: str) -> Iterator[_Neighbour]:
     snapshot = case.snapshot
     by_workload = defaultdict(list)
-    for pod in sorted(node.pods, key=lambda pod: pod.name):
+    for pod in sorted(node.pods, key=lambda pod: pod.metadata.name):
         if pod.namespace != "kube-system" and pod.spec.priority <= case.pod.spec.priority and not pod.terminating:
             by_workload[workload_of(pod, snapshot)].append(pod)
     for key, pods in by_workload.items():
