@@ -1,32 +1,29 @@
 """From the name that someone typed to the pods and workloads that they mean."""
 
 from collections.abc import Callable, Iterable, Iterator
-from difflib import get_close_matches
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.diagnosis.drains import drain_notes, held_workloads
-from bot.diagnosis.unseen import check_all_clear, unseen, unseen_queues
+from bot.diagnosis.unseen import check_all_clear
 from bot.explain.generated_names import makers_of
 from bot.explain.groups import GroupKind, Members, groups_in, without_older_runs
+from bot.explain.unknown_names import check_namespace, no_such_name
 from bot.inventory.owners import owner_of, pods_of, top_owners, workload_of
 from bot.inventory.preemption import preempted_for
 from bot.inventory.queue_entries import held_as, held_in
 from bot.inventory.refusals import rejection_of
 from bot.inventory.stranded import is_silent, is_waiting, waiting_in
 from bot.model.diagnosis import Question
-from bot.model.errors import NameNotSeen, NoSuchName, NotPending, Refusal
+from bot.model.errors import NotPending, Refusal
 from bot.model.evidence import Evidence
 from bot.model.kinds import Kind, Ref
-from bot.model.namespaces import Namespace
 from bot.model.pod import Pod
 from bot.model.sentences import Text, joined
 from bot.model.snapshot import Gap, Snapshot
-from bot.model.words import count, listed, sentences
+from bot.model.words import count, listed
 from bot.model.workloads import WORKLOAD_TYPES, Workload
-
-MAX_COMPARED = 2000  # the most names to compare for a "Did you mean"
 
 
 class Replaced(Evidence, frozen=True):
@@ -70,7 +67,7 @@ def subjects(snapshot: Snapshot, question: Question) -> Subjects:
     """Resolves the name as a pod, a workload or group, a prefix, or a pod that is gone. Raises a Refusal otherwise."""
     waiting = waiting_in(snapshot, question.namespace)
     if question.namespace and not waiting:
-        _check_namespace(question.namespace, snapshot)
+        check_namespace(question.namespace, snapshot)
     if not question.name:
         held = tuple(held_in(snapshot, question.namespace))
         return Subjects(tuple(waiting), tuple(top_owners(snapshot, question.namespace)), held=held)
@@ -83,7 +80,7 @@ def subjects(snapshot: Snapshot, question: Question) -> Subjects:
     for name, kind in makers_of(question.name) if question.kind in (None, Kind.POD, Kind.JOB, Kind.REPLICA_SET) else ():
         if found := _of_name(Question(name, question.namespace, kind), snapshot, waiting, releases=False):
             return replace(found, detour=Replaced(question.name))
-    raise _no_such_name(question, snapshot, waiting)
+    raise no_such_name(question, snapshot, waiting)
 
 
 def _of_pod(pods: list[Pod], question: Question, snapshot: Snapshot, waiting: list[Pod]) -> Subjects:
@@ -202,12 +199,6 @@ def _preemptions(pods: Iterable[Pod], snapshot: Snapshot) -> list[Text]:
     return [each.describe() for each in preempted_for(pods, snapshot)]
 
 
-def _check_namespace(namespace: str, snapshot: Snapshot) -> None:
-    known = snapshot.objects_in(Namespace)
-    if known and snapshot.sees(Kind.NAMESPACE) and namespace not in known:
-        raise NoSuchName(f"There is no namespace {namespace}.{_did_you_mean(get_close_matches(namespace, known))}")
-
-
 def _is_stuck(workload: Ref, pods: list[Pod], snapshot: Snapshot) -> bool:
     if held_as(workload, snapshot):
         return True
@@ -260,29 +251,6 @@ def _by_prefix(question: Question, snapshot: Snapshot, waiting: list[Pod]) -> di
             if name.startswith(question.name) and (workload := workload_of(pod, snapshot)) not in by_owner:
                 found.setdefault(workload, []).append(pod)
     return found
-
-
-def _no_such_name(question: Question, snapshot: Snapshot, waiting: list[Pod]) -> NoSuchName:
-    owners = top_owners(snapshot, question.namespace)
-    name, namespace = question.name, question.namespace
-    stuck = [each.name for each in (*(workload_of(pod, snapshot) for pod in waiting), *held_in(snapshot, namespace))]
-    groups = groups_in(snapshot, namespace)
-    names = list(dict.fromkeys([*stuck, *(owner.name for owner in owners), *groups, *(pod.name for pod in waiting)]))
-    names.sort(key=lambda other: other[0] != name[0])  # only so many are compared
-    near = sorted((other for other in names if name.startswith(f"{other}-")), key=len, reverse=True)[:1]
-    near = near or get_close_matches(name, names[:MAX_COMPARED])
-    stuck_elsewhere = (pod for pod in snapshot.pending.values() if pod.metadata.namespace != namespace)
-    namesakes = {p.namespace for p in stuck_elsewhere if name in (p.name, workload_of(p, snapshot).name)}
-    near = [f"{other}/{name}" for other in sorted(namesakes)] or near
-    what = f"{question.kind or 'pod or workload'} named {name}{f' in {namespace}' if namespace else ''}"
-    if unread := unseen(snapshot, (kind for kind in Kind if kind in (Kind.POD, *WORKLOAD_TYPES)), namespace):
-        kinds = listed((kind.resource for kind in unread), 6)
-        return NameNotSeen(f"I found no {what}, but could not see all {kinds}.{_did_you_mean(near)}")
-    return NoSuchName(sentences(f"There is no {what}.{_did_you_mean(near)}", unseen_queues(snapshot)))
-
-
-def _did_you_mean(names: list[str]) -> str:
-    return f" Did you mean {listed(names, joiner='or')}?" if names else ""
 
 
 def _state_of_pod(pod: Pod, snapshot: Snapshot) -> str:

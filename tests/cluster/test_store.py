@@ -160,3 +160,15 @@ def test_any_history_of_changes_and_relists_ends_in_the_true_sums(seed):
         for name, info in snapshot.nodes.items():
             own = [p for p in pods if p.holds_room and p.spec.node_name == name]
             assert info.requested.get("cpu", 0) == sum(requests_of(p, NEWEST)["cpu"] for p in own)
+
+
+def test_pending_pods_share_their_parts_and_keep_their_own_volumes_and_version():
+    def replica(name):
+        tree = pod(name, "", "Pending", owner="web", volumes=[{"name": f"token-{name}", "projected": {}}])
+        tree["metadata"]["resourceVersion"] = name
+        return tree
+
+    a, b = apply_events(Store(Site()), replica("a"), replica("b")).every(Pod)
+
+    assert a.labels is b.labels and a.spec.containers is b.spec.containers
+    assert (b.metadata.resource_version, [volume.name for volume in b.spec.volumes]) == ("b", ["token-b"])

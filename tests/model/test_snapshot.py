@@ -90,3 +90,14 @@ def test_events_come_newest_first_and_not_from_a_namesake():
     ]
 
     assert [found.message for found in cluster(events).events_of(pod())] == ["new", "old"]
+
+
+def test_a_running_pod_is_leaving_only_while_it_terminates():
+    running = pod(on="n1", status={"phase": "Running"})
+    ending = replace(running, metadata=replace(running.metadata, deletion_timestamp=NOW))
+    before = cluster(node("n1"), running)
+    during = before.changed([ending])
+
+    assert during.nodes["n1"].leaving == (ending,)
+    assert contents(during.changed([replace(ending)])) == contents(cluster(node("n1"), ending))
+    assert contents(during.changed([running])) == contents(before)

@@ -77,3 +77,11 @@ def test_nodes_that_suffice_only_if_they_come_one_by_one_are_never_proved():
         plan = plan_scale_up([each.ref for each in pods], (NodeTemplate("n1"),), 0, snapshot, units)
         assert not plan.proved or plan.nodes.total() == 3 or any(plan.short.values())
     assert plan.proved
+
+
+def test_a_volume_that_no_filter_reads_costs_nothing():
+    def outcome(**more):
+        web = deployment(spec(**more), pending=12)
+        return uncordoned(cluster(*THINGS[:-2], web), AMPLE)
+
+    assert outcome(volumes=[{"name": "config", "configMap": {"name": "web"}}]) == outcome()
