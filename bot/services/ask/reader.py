@@ -1,6 +1,6 @@
 """One-shot reads: first what the question is about, then only what its diagnosis will look at."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import datetime
 
 from bot.cluster.api import Api
@@ -26,6 +26,7 @@ from bot.model.requests import requests_of
 from bot.model.snapshot import Gap, Site, Snapshot
 from bot.model.workloads import Workload
 from bot.scheduling.devices.demand import served_resources
+from bot.services.common.chain_kinds import MAX_ROUNDS
 
 _STORAGE = (Kind.VOLUME, Kind.STORAGE_CLASS, Kind.CSI_NODE, Kind.CSI_DRIVER, Kind.STORAGE_CAPACITY, Kind.ATTACHMENT)
 _AUTOSCALERS = (
@@ -35,7 +36,6 @@ _AUTOSCALERS = (
 )
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 DEVICES_ARE_SERVED = (1, 34)
-MAX_ROUNDS = 4  # of reads along a chain
 MAX_BY_NAME = 8  # past this many nodes or namespaces, one list of them all is cheaper
 
 
@@ -142,7 +142,8 @@ def _read_along_chains(lister: Lister, namespace: str, about: Subjects) -> None:
     """Reads the kinds that the chains ask for, and what explains the stuck pods that they lead to."""
     for _ in range(MAX_ROUNDS):
         snapshot = lister.snapshot
-        chains = [case.chain for case in _cases(snapshot, about)]
+        unfinished = [case for case in _cases(snapshot, about) if case.chain.links or case.chain.wants]
+        chains = [case.chain for case in unfinished]
         stuck = {link.object for chain in chains for link in chain.links if link.object.namespace}
         pods = [pod for ref in sorted(stuck) if (pod := snapshot.pending.get(f"{ref.namespace}/{ref.name}"))]
         owners = [owner for ref in sorted(stuck) if (owner := owner_of(ref, snapshot))]
@@ -150,6 +151,16 @@ def _read_along_chains(lister: Lister, namespace: str, about: Subjects) -> None:
         if not lister.read([*wanted, *_related_objects(pods, owners, [pod.spec for pod in pods], unplaced=False)]):
             return
         _read_own_namespace(lister, namespace, (request.kind for request in wanted))
+        about = _narrowed(about, {case.workload for case in unfinished}, snapshot)
+
+
+def _narrowed(about: Subjects, workloads: Container[Ref], snapshot: Snapshot) -> Subjects:
+    """A workload with no chain asks for nothing, so the next round need not classify it again."""
+    return Subjects(
+        pods=tuple(pod for pod in about.pods if workload_of(pod, snapshot) in workloads),
+        owners=tuple(owner for owner in about.owners if owner.ref in workloads),
+        held=about.held,
+    )
 
 
 def _read_own_namespace(lister: Lister, namespace: str, kinds: Iterable[Kind]) -> None:

@@ -8,7 +8,7 @@ from bot.model.kinds import Kind
 from bot.model.plan import Plan
 from bot.model.snapshot import Snapshot
 
-MAX_ROUNDS = 3  # one kind can lead to another, as a webhook to its Service
+MAX_ROUNDS = 4  # of reads: one kind can lead to another, as a webhook to its Service
 WithKinds = Callable[[Snapshot, Collection[Kind]], Snapshot]  # returns the same snapshot if it adds nothing
 Answer = TypeVar("Answer", tuple[Diagnosis, ...], Plan)
 
