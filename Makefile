@@ -7,7 +7,7 @@ demo: .venv/.runtime
 	@$(BIN)/pendingbot demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 4 $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

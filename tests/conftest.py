@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 
@@ -14,11 +15,22 @@ PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy"
 CREDENTIALS = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "KUBERNETES_SERVICE_HOST")
 
 
+def pytest_configure(config):
+    """Lets child processes share bytecode in a temporary folder, or each bot would compile all that it imports."""
+    if os.environ.pop("PYTHONDONTWRITEBYTECODE", ""):
+        folder = tempfile.TemporaryDirectory(prefix="pendingbot-bytecode-", ignore_cleanup_errors=True)
+        config.add_cleanup(folder.cleanup)
+        os.environ["PYTHONPYCACHEPREFIX"] = folder.name
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
     for item in items:
         if "plane" in item.fixturenames:
             item.add_marker(pytest.mark.cluster)
+    # Files that need a control plane take longest. The quick ones come last, and even out the workers' ends.
+    slow = {item.path for item in items if item.get_closest_marker("cluster")}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 def pytest_terminal_summary(terminalreporter):

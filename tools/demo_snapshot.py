@@ -33,14 +33,7 @@ def add_node(world, name, pool, kubelet):
     world.node(name, zone=zone, labels=labels, pods="58")
     provider = f"aws:///{zone}/i-0{name.encode().hex()[-16:]}"
     world.call("PATCH", f"{NODES}/{name}", {"spec": {"providerID": provider}})
-    world.call("PATCH", f"{NODES}/{name}/status", {"status": {"nodeInfo": {"kubeletVersion": kubelet}}})
-
-
-def backdate_cordon(world, name, moment):
-    node, stamp = world.call("GET", f"{NODES}/{name}"), f"{moment:%Y-%m-%dT%H:%M:%SZ}"
-    node["spec"]["taints"] = [taint | {"timeAdded": stamp} for taint in node["spec"]["taints"]]
-    node["metadata"]["managedFields"] = [entry | {"time": stamp} for entry in node["metadata"]["managedFields"]]
-    world.call("PUT", f"{NODES}/{name}?fieldManager=kube-controller-manager", node)
+    world.kubelet_version(name, kubelet)
 
 
 def build_incident(world, now):
@@ -52,7 +45,7 @@ def build_incident(world, now):
     wait_for(lambda: sum(map(placed, system.pods())) == sum(map(len, POOLS.values())), "a DaemonSet pod on each node")
     system.settle()
     world.cordon(CORDONED)
-    backdate_cordon(world, CORDONED, now - timedelta(hours=3, minutes=4))
+    world.backdate_cordon(CORDONED, now - timedelta(hours=3, minutes=4))
     world.workload("checkout", cpu="2680m", memory="4Gi", nodeSelector={HOST: "ip-10-0-1-23"})
     world.workload("search", cpu="2500m", memory="6Gi", nodeSelector={HOST: "ip-10-0-3-17"})
     world.settle()

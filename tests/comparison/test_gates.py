@@ -13,7 +13,7 @@ from tests.comparison.lab import Lab
 from tests.rig import programs
 from tests.rig.child import wait_for
 from tests.rig.controlplane import ControlPlane
-from tests.rig.specs import pod_spec, verdict
+from tests.rig.specs import mounts, pod_spec, verdict
 from tests.rig.world import STORAGE
 from tests.simulation.runs import DB, counts, go_on, request
 
@@ -33,15 +33,11 @@ def card(world, name):
     return diagnosis
 
 
-def mounting(claim):
-    return [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]
-
-
 def test_a_pod_that_waits_for_its_volume_is_nominated_and_holds_its_room(world):
     world.node("n1")
     world.storage_class("gp3")
     world.claim("data", storageClassName="gp3")
-    world.workload("db", cpu="3", volumes=mounting("data"))
+    world.workload("db", cpu="3", volumes=mounts("data"))
     nominee = wait_for(lambda: next((p for p in world.pods("db") if p["status"].get("nominatedNodeName")), None), "it")
     claim = f"{world.core}/persistentvolumeclaims/data"
     wait_for(lambda: world.call("GET", claim)["metadata"].get("annotations"), "selected node")
@@ -65,8 +61,8 @@ def test_an_attach_limit_can_change_while_the_node_runs(world):
     world.call("PATCH", f"{STORAGE}/csinodes/n1", limit(1))
     for name in "first", "second":
         world.bound_claim(name, "us-east-1a")
-    world.resident("n1", volumes=mounting("first"))
-    world.stuck(volumes=mounting("second"))
+    world.resident("n1", volumes=mounts("first"))
+    world.stuck(volumes=mounts("second"))
 
     diagnosis = card(world, "web")
 

@@ -1,7 +1,6 @@
 """A dead zone, a blocked drain and a stalled upgrade, as findings and cards, on a real control plane."""
 
 import shlex
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -104,8 +103,8 @@ def test_a_stalled_upgrade(world, cache):
     world.kubelet_version(world.node("old", zone=C, labels=labels, taints=[mark], cordoned=True), "v1.32.9-eks-1")
     world.bound_claim("ledger", C)
     world.stuck(kind="statefulsets", name="ledger", volumes=mounts("ledger"))
-    time.sleep(0.5)
-    (finding,) = wait_for(lambda: survey(cache.snapshot()), "a finding")
+    wait_for(lambda: any(each.mixed for each in upgrades(cache.snapshot()).values()), "both versions")
+    (finding,) = wait_for(lambda: [each for each in survey(cache.snapshot()) if each.cause == "cordoned"], "a finding")
 
     assert_shows(explain_workload(cache.snapshot(), finding.workload)[0], ["Let it finish", "!stalled"])
 

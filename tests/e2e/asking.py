@@ -1,10 +1,11 @@
 """What the tests of the ways to ask have in common."""
 
 import json
-import time
 
 from tests.rig.child import free_port, wait_for
 from tests.rig.install import install
+
+ASK_EVERY = 0.5  # seconds between repeated questions, since the bot takes only 60 a minute from one person
 
 
 def strand_web(world):
@@ -21,6 +22,11 @@ def answer_to(slack, text, **who):
     return wait_for(lambda: slack.messages()[before:], f"answer to {text!r}", 30)[0]
 
 
+def questions_ended(bot):
+    """The bot logs this once the whole answer is posted."""
+    return bot.output().count("A question ended")
+
+
 def card_under(slack, message):
     return wait_for(lambda: slack.thread(message), f"reply under {message}", 30)[-1]
 
@@ -31,17 +37,16 @@ def all_running(world, slack, replicas=1):
     def seen():
         if not (reply := answer_to(slack, "web shop")).only_for:
             card_under(slack, reply)
-            time.sleep(0.5)
         return reply.only_for and "Pending" in reply.plain
 
     wait_for(lambda: not world.settle(quiet=0.5), "node for every pod")
-    wait_for(lambda: all(seen() for _ in range(replicas)), "answer that nothing is Pending", 20)
+    wait_for(lambda: all(seen() for _ in range(replicas)), "answer that nothing is Pending", 20, ASK_EVERY * replicas)
 
 
-def with_dead_cluster(kubeconfig, folder):
-    """Adds the context `dead`, a loopback port on which nothing listens."""
+def with_dead_cluster(kubeconfig, folder, name="dead"):
+    """Adds a context for a loopback port on which nothing listens."""
     config = json.loads(kubeconfig.read_text())
-    config["clusters"].append({"name": "dead", "cluster": {"server": f"https://127.0.0.1:{free_port()}"}})
-    config["contexts"].append({"name": "dead", "context": {"cluster": "dead", "user": "lab"}})
+    config["clusters"].append({"name": name, "cluster": {"server": f"https://127.0.0.1:{free_port()}"}})
+    config["contexts"].append({"name": name, "context": {"cluster": name, "user": "lab"}})
     (path := folder / "two-clusters").write_text(json.dumps(config))
     return path

@@ -52,7 +52,7 @@ def test_forty_replicas_are_one_alert_and_any_replica_takes_its_buttons(world, s
 def test_an_upgrade_that_strands_300_pods_is_one_parent_and_resolves_with_the_uncordon(world, slack, start_bot):
     nodes = world.nodes(4, cordoned=True)
     for name, version in zip(nodes, ("v1.33.1", "v1.32.4", "v1.32.4", "v1.32.4"), strict=True):
-        world.call("PATCH", f"{NODES}/{name}/status", {"status": {"nodeInfo": {"kubeletVersion": version}}})
+        world.kubelet_version(name, version)
     start_bot(hurried(), install(world.plane))
     for i in range(30):  # they come due over many ticks
         world.workload(f"app-{i}", 10, cpu="10m")
@@ -73,18 +73,18 @@ def test_an_upgrade_that_strands_300_pods_is_one_parent_and_resolves_with_the_un
 def test_a_deleted_parent_comes_back_and_its_end_names_the_preempted_pod(world, slack, start_bot):
     world.node("n1", labels={"pool": "old"})
     world.resident("n1", cpu="3")
-    world.call("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": "urgent"}, "value": 1000})
+    world.priority_class("urgent", 1000)
     world.stuck(cpu="3", priorityClassName="urgent", nodeSelector={"pool": "new"})
     start_bot(hurried(), install(world.plane))
     deleted = slack.wait_for("shop/web")
     recorded(world)
 
     slack.delete(deleted)
-    world.call("PATCH", f"{world.apps}/deployments/web", {"spec": {"replicas": 2}})
+    world.scale("web", 2)
     parent = slack.wait_for("0 of 2 serving, 2 Pending", thread_ts=None)
     slack.wait_for(thread_ts=parent.ts)
 
-    world.call("PATCH", f"{world.apps}/deployments/web", {"spec": {"replicas": 1}})
+    world.scale("web", 1)
     world.call("PATCH", f"{NODES}/n1", {"metadata": {"labels": {"pool": "new"}}})
     wait_for(lambda: world.start_placed_pods() or "resolved" in parent.plain, "resolved parent")
     assert "the scheduler preempted shop/batch-1" in parent.plain

@@ -26,7 +26,7 @@ def test_a_preempted_pod_is_hidden_though_its_namespace_has_no_pods_left(world, 
     world.node("n1", labels={"pool": "old"})
     other = world.within("project-x")
     other.resident("n1", app="secret-model", cpu="3")
-    world.call("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": "urgent"}, "value": 1000})
+    world.priority_class("urgent", 1000)
     world.stuck(cpu="3", priorityClassName="urgent", nodeSelector={"pool": "new"})
     start_bot(hurried() | ONLY_SHOP, install(world.plane))
     parent = slack.wait_for("shop/web")

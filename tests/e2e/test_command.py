@@ -1,13 +1,12 @@
 """The slash command, through real Bolt and a real API server."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import urllib3
 
 from bot.services.common.workers import WORKERS
-from tests.e2e.asking import answer_to, card_under, strand_web, with_dead_cluster
+from tests.e2e.asking import ASK_EVERY, answer_to, card_under, strand_web, with_dead_cluster
 from tests.rig.child import wait_for
 from tests.rig.slack_workspace import BYSTANDER, CHANNEL, OTHER_TEAM, SECOND_CHANNEL, UNJOINED_CHANNEL, USER
 from tests.rig.specs import pod_spec
@@ -162,7 +161,7 @@ def test_a_question_waits_for_the_first_sync_and_a_stale_answer_says_so(world, a
     card_under(slack, slack.wait_for("0 of 2 serving, 2 Pending", channel=CHANNEL))
 
     world.plane.stop_api_server()  # the next test's world starts it
-    wait_for(lambda: time.sleep(0.5) or "stale" in answer_to(slack, "").plain, "stale list")
+    wait_for(lambda: "stale" in answer_to(slack, "").plain, "stale list", every=ASK_EVERY)
     assert "stale" in answer_to(slack, "-n default").plain
     assert "stale" in card_under(slack, answer_to(slack, "web shop")).plain
     assert bot.get("/healthz")[0] == 200

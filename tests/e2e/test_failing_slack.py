@@ -16,10 +16,6 @@ REFUSALS = {
 }
 
 
-def scale(world, name, replicas):
-    world.call("PATCH", f"{world.apps}/deployments/{name}", {"spec": {"replicas": replicas}})
-
-
 def parents(slack, text):
     return [parent for parent in slack.parents() if text in parent.plain]
 
@@ -56,14 +52,14 @@ def test_no_socket_at_the_start_refusing_channels_closed_edits_and_a_deleted_ale
 
     slack.fail("chat.update", error="edit_window_closed", times=ALWAYS)
     [parent] = parents(slack, "shop/web")
-    scale(world, "web", 2)
+    world.scale("web", 2)
     slack.wait_for("Now: shop/web, 0 of 2 serving", thread_ts=parent.ts)
-    scale(world, "web", 0)
+    world.scale("web", 0)
     slack.wait_for("shop/web: resolved", thread_ts=parent.ts, broadcast=True)
     assert parents(slack, "shop/web") == [parent] and slack.pings == [GROUP] * 5
 
     slack.delete(parent)
-    scale(world, "web", 1)  # it reopens, which is said in a reply
+    world.scale("web", 1)  # it reopens, which is said in a reply
     again = wait_for(lambda: [each for each in parents(slack, "shop/web") if each.buttons], "new parent")[0]
     slack.wait_for(thread_ts=again.ts)
     assert parents(slack, "shop/web") == [again] and len(slack.calls("chat.delete")) == 1

@@ -5,7 +5,7 @@ import subprocess
 
 import yaml
 
-from tests.e2e.asking import answer_to, card_under
+from tests.e2e.asking import answer_to, card_under, questions_ended
 from tests.forecast.manifests.samples import SECRET, app, other, workload
 from tests.rig.child import wait_for
 from tests.rig.install import install
@@ -45,9 +45,9 @@ def test_forecasts_in_slack(world, slack, start_bot):
 
     def asked(text, **who):
         """The first message, once the whole answer is posted."""
-        ended = bot.output().count("A question ended")
+        ended = questions_ended(bot)
         answer = answer_to(slack, text, **who)
-        wait_for(lambda: bot.output().count("A question ended") > ended, "whole answer", 60)
+        wait_for(lambda: questions_ended(bot) > ended, "whole answer", 60)
         return answer
 
     drain = asked("forecast drain ip-10-0-1-3")

@@ -127,7 +127,7 @@ def test_an_upgrade_that_is_certain_to_block_is_warned_of_once_before_it_does(wo
 
 def test_a_snooze_does_not_hide_a_preempted_database_or_another_teams_workload(world, slack, start_bot):
     world.node("n1", labels=POOL)
-    world.call("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": "urgent"}, "value": 1000})
+    world.priority_class("urgent", 1000)
     world.workload("db", kind="statefulsets", cpu="2")
     world.settle(0.5)
     world.stuck(2, cpu="1")

@@ -1,15 +1,15 @@
 """Crashes, failover and outages, on a real control plane and the Slack stand-in."""
 
-import json
 import re
 import time
 
 import pytest
 
 from bot.cluster.state import KEY, decode
+from tests.e2e.asking import with_dead_cluster
 from tests.e2e.watching import LEASE, STATE, hurried, let_tick, metric, recorded
 from tests.rig.api_proxy import ApiProxy
-from tests.rig.child import free_port, wait_for
+from tests.rig.child import wait_for
 from tests.rig.install import install
 
 
@@ -95,10 +95,7 @@ def test_an_outage_of_slack_and_its_errors_lose_and_repeat_nothing(world, slack,
 def test_newer_state_and_a_dead_cluster_are_reported_and_hold_up_no_alert(world, slack, start_bot, account, tmp_path):
     newer = {KEY: '{"version": 99}'}
     world.call("POST", STATE.rpartition("/")[0], {"metadata": {"name": "pendingbot-state-lab"}, "data": newer})
-    both = json.loads(account.read_text())
-    both["clusters"].append({"name": "prod", "cluster": {"server": f"https://127.0.0.1:{free_port()}"}})
-    both["contexts"].append({"name": "prod", "context": {"cluster": "prod", "user": "lab"}})
-    (kubeconfig := tmp_path / "both").write_text(json.dumps(both))
+    kubeconfig = with_dead_cluster(account, tmp_path, "prod")
     clusters = [{"context": "lab"}, {"context": "prod"}]
 
     bot = start_bot(hurried(unreachableAfter="1s") | {"clusters": clusters}, kubeconfig)
@@ -127,9 +124,6 @@ def test_a_moment_without_permission_is_not_announced(world, slack, start_bot, a
 
 
 def test_a_silent_watch_resolves_nothing_unconfirmed(world, slack, start_bot, account, tmp_path):
-    def scale(replicas):
-        world.call("PATCH", f"{world.apps}/deployments/web", {"spec": {"replicas": replicas}})
-
     def cleared_at():
         [group] = decode(world.call("GET", STATE)["data"][KEY]).groups.values()
         return group.cleared_at
@@ -138,16 +132,16 @@ def test_a_silent_watch_resolves_nothing_unconfirmed(world, slack, start_bot, ac
         bot = start_bot(hurried(resolveAfter="3s"), proxy.kubeconfig(account, tmp_path / "proxied"))
         parent = slack.wait_for("shop/web")
         recorded(world)
-        scale(0)
+        world.scale("web", 0)
         due = wait_for(cleared_at, "quiet thread") + 3
         proxy.flowing.clear()
-        scale(1)
+        world.scale("web", 1)
         wait_for(lambda: time.time() > due, "end of resolveAfter")
         let_tick(bot, 6)
         slack.click(parent, "Re-check")
         slack.wait_for("cannot tell", thread_ts=parent.ts)
         assert "resolved" not in parent.plain
 
-        scale(0)
+        world.scale("web", 0)
         wait_for(lambda: "resolved" in parent.plain, "resolved parent")
         bot.kill()

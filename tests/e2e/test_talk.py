@@ -1,9 +1,9 @@
 """People's own words and other tools' alerts, put to one bot on a real control plane."""
 
+import itertools
 import subprocess
-import time
 
-from tests.e2e.asking import answer_to
+from tests.e2e.asking import answer_to, questions_ended
 from tests.e2e.watching import hurried, recorded
 from tests.rig.child import wait_for
 from tests.rig.install import install
@@ -46,40 +46,40 @@ def stage(world):
     return pods
 
 
-def subjects_under(slack, message, expected=1, after=0):
-    """The workloads of the bot's replies in that thread."""
-    wait_for(lambda: len(slack.thread(message)) >= after + expected, f"answer to {message}", 30)
-    time.sleep(0.3)  # one too many would follow at once
-    return sorted(each.metadata["event_payload"].get("workload", each.plain) for each in slack.thread(message)[after:])
-
-
 def test_the_bot_follows_talk(world, slack, start_bot):
     pods = stage(world)
-    start_bot({}, install(world.plane))
+    bot, questions = start_bot({}, install(world.plane)), itertools.count(1)
     checkout, web, cache = "Deployment/checkout", "Deployment/web", "StatefulSet/cache"
 
+    def subjects_under(message, after=0):
+        """The workloads of the bot's replies in that thread. It must be called once after each question."""
+        asked = next(questions)
+        wait_for(lambda: questions_ended(bot) == asked, f"answer to {message}", 30)
+        replies = slack.thread(message)[after:]
+        return sorted(each.metadata["event_payload"].get("workload", each.plain) for each in replies)
+
     for text in ("is checkout down?", "my checkout deploy is stuck, can someone help?"):
-        assert subjects_under(slack, slack.mention(text).message) == [checkout], text
+        assert subjects_under(slack.mention(text).message) == [checkout], text
     for text, workload in {
         "billing": "Job/migrate",
         "prune shop": "Job/prune-29310002",
         "cronjob/prune": "Job/prune-29310002",
     }.items():
-        assert subjects_under(slack, answer_to(slack, text)) == [workload], text
+        assert subjects_under(answer_to(slack, text)) == [workload], text
 
     both = slack.mention("are web and cache ok?").message
-    assert subjects_under(slack, both, 2) == [web, cache]
+    assert subjects_under(both) == [web, cache]
     slack.mention("any update?", both.ts)
-    assert subjects_under(slack, both, 2, after=2) == [web, cache]
+    assert subjects_under(both, after=2) == [web, cache]
     slack.mention("and checkout?", both.ts)
-    assert subjects_under(slack, both, after=4) == [checkout]
+    assert subjects_under(both, after=4) == [checkout]
 
-    def under_shortcut(text, expected=1):
+    def under_shortcut(text):
         slack.shortcut(alert := slack.say(attachments=[{"text": text}], bot_id="B0AM"))
-        return subjects_under(slack, alert, expected)
+        return subjects_under(alert)
 
     three = "\n".join(f"Pod shop/{name} is not ready." for name in (*pods.values(), "cache-0"))
-    assert under_shortcut(three, 3) == [checkout, web, cache]
+    assert under_shortcut(three) == [checkout, web, cache]
     assert under_shortcut("KubeDeploymentRolloutStuck shop (checkout kube-state-metrics warning)") == [checkout]
     assert under_shortcut("[FIRING:1] shop (KubePodNotReady kube-state-metrics cache-0 warning)") == [cache]
     assert under_shortcut("Application checkout-prod has degraded.") == [checkout]
@@ -91,7 +91,7 @@ def test_the_bot_follows_talk(world, slack, start_bot):
     wait_for(lambda: any(map(verdict, world.pods("web"))), "new pod")
     slack.shortcut(old := slack.say(f"Pod shop/{pods['web']} is not ready.", bot_id="B0AM"))
     slack.wait_for(f"{pods['web']} is gone", 10, thread_ts=old.ts)
-    assert subjects_under(slack, old) == [web]
+    assert subjects_under(old) == [web]
 
     for words, expected in {"cj/prune": "newest of 2 stuck runs", "billing -n pay": "Helm release billing"}.items():
         command = [PENDINGBOT, "explain", *words.split()]

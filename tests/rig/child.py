@@ -66,11 +66,11 @@ def free_port():
     raise OSError("no port is free on loopback")
 
 
-def wait_for(probe, what, seconds=60):
+def wait_for(probe, what, seconds=60, every=0.05):
     """Polls until `probe` returns a true value, and returns it. `what` names it in the TimeoutError."""
     deadline = time.monotonic() + seconds
     while not (found := probe()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"no {what} within {seconds:g} s")
-        time.sleep(0.05)
+        time.sleep(every)
     return found

@@ -86,6 +86,12 @@ class World:
         self.call("PATCH", f"{NODES}/{name}?fieldManager=kubectl", {"spec": {"unschedulable": on or None}})
         wait_for(lambda: self._tainted(name, "unschedulable") == on, "taint that mirrors the cordon")
 
+    def backdate_cordon(self, name, moment):
+        node, stamp = self.call("GET", f"{NODES}/{name}"), f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+        node["spec"]["taints"] = [taint | {"timeAdded": stamp} for taint in node["spec"]["taints"]]
+        node["metadata"]["managedFields"] = [entry | {"time": stamp} for entry in node["metadata"]["managedFields"]]
+        self.call("PUT", f"{NODES}/{name}?fieldManager=kube-controller-manager", node)
+
     def kill(self, *names):
         """The nodes stop answering, and their pods turn not Ready, as when the grace period has passed."""
         silent = {"type": "Ready", "status": "Unknown", "lastHeartbeatTime": now(), "lastTransitionTime": now()}
@@ -175,6 +181,12 @@ class World:
     def edit(self, kind, name="web", **spec):
         """Patches the pod template of a workload."""
         self.call("PATCH", f"{self.apps}/{kind}/{name}", {"spec": {"template": {"spec": spec}}})
+
+    def scale(self, name, replicas):
+        self.call("PATCH", f"{self.apps}/deployments/{name}", {"spec": {"replicas": replicas}})
+
+    def priority_class(self, name, value):
+        self.call("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": name}, "value": value})
 
     def start_placed_pods(self):
         """Does once what a kubelet would: makes scheduled pods Ready, and removes terminating ones."""

@@ -1,10 +1,10 @@
 """Incidents to click on, and ways to see what came of it."""
 
 import json
-import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
+from tests.e2e.asking import ASK_EVERY
 from tests.rig.child import wait_for
 from tests.rig.specs import container
 from tests.rig.world import NODES
@@ -25,22 +25,17 @@ def card_with(slack, label, holding=""):
             labels = " ".join(button["text"]["text"] for button in card.buttons)
             if holding in card.plain and label in labels:
                 return card
-        time.sleep(0.5)
         return None
 
     try:
-        return wait_for(asked, "card", 20)
+        return wait_for(asked, "card", 20, ASK_EVERY)
     except TimeoutError:
         raise AssertionError(f"no button {label!r}; the last answer was {slack.messages()[-1]}") from None
 
 
 def cordon_long_ago(world, name):
     world.cordon(name)
-    stamp = f"{datetime.now(UTC) - timedelta(hours=3):%Y-%m-%dT%H:%M:%SZ}"
-    node = world.call("GET", f"{NODES}/{name}")
-    node["spec"]["taints"] = [taint | {"timeAdded": stamp} for taint in node["spec"]["taints"]]
-    node["metadata"]["managedFields"] = [entry | {"time": stamp} for entry in node["metadata"]["managedFields"]]
-    world.call("PUT", f"{NODES}/{name}?fieldManager=kube-controller-manager", node)
+    world.backdate_cordon(name, datetime.now(UTC) - timedelta(hours=3))
 
 
 def forgotten_cordon(world, nodes=1):

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bot.cluster.api import CALL_SECONDS
 from tests.e2e.buttons.stage import (
     LOCAL_APPROVER,
     card_with,
@@ -94,11 +93,12 @@ def test_a_node_that_never_stands_still_is_given_up_and_the_button_stays(world, 
     reply(chat, card, "uncordoned node-1.")
 
 
-@pytest.mark.parametrize("silence", [0, CALL_SECONDS + 2], ids=["a dropped connection", "a timeout"])
-def test_a_write_that_gets_no_answer_is_read_back(world, site, chat, card, silence):
+@pytest.mark.parametrize("hangs", [False, True], ids=["a dropped connection", "a timeout"])
+def test_a_write_that_gets_no_answer_is_read_back(world, site, chat, card, hangs):
     def swallow_answer(name, forward):
         forward()
-        time.sleep(silence)
+        if hangs:
+            reply(chat, card, "got no answer")
 
     site.proxy.on_change = swallow_answer
 

@@ -1,6 +1,6 @@
 import contextlib
-import time
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
@@ -86,14 +86,13 @@ def test_the_reader_and_the_cache_give_the_same_answers(world, api, start_cache)
     questions += [Question("ledger", "bank"), Question("unborn", "tight"), Question("big"), Question()]
     questions += [Question("web", "shpo")]
 
-    for question in questions:
-        for _ in range(10):  # the controllers may still be at work
-            snapshot = read(api, question)
-            once, cached = answer(snapshot, question), answer(replace(cache.snapshot(), now=snapshot.now), question)
-            if once and once == cached:
-                break
-            time.sleep(0.3)
-        assert once and once == cached, question
+    def same_answer(question):
+        snapshot = read(api, question)
+        once, cached = answer(snapshot, question), answer(replace(cache.snapshot(), now=snapshot.now), question)
+        return once and once == cached
+
+    for question in questions:  # the controllers may still be at work
+        wait_for(partial(same_answer, question), f"same answer to {question}", 20)
 
 
 @pytest.mark.parametrize("phase", ["Pending", "Running"])
