@@ -1,5 +1,7 @@
 """What was not seen never makes an answer surer."""
 
+from functools import cache
+
 import pytest
 
 from bot.explain.diagnose import explain
@@ -76,10 +78,14 @@ TRAPS = {
     "a refused StatefulSet": [node("n1"), SHORT_SET, event("FailedCreate", OVER_QUOTA, "StatefulSet/shop/db"), quota()],
 }
 CASES = [
-    *TRAPS.values(),
-    *(row.objects for row in ROWS.values()),
-    *(row[0] for row in (*OFFERED.values(), *NOT_OFFERED.values())),
+    list(flat(case))
+    for case in (
+        *TRAPS.values(),
+        *(row.objects for row in ROWS.values()),
+        *(row[0] for row in (*OFFERED.values(), *NOT_OFFERED.values())),
+    )
 ]
+QUESTIONS = (Question(), Question(namespace="shop"), Question("web", "shop"), Question("db", "shop"))
 
 
 def assurances(snapshot, question):
@@ -99,19 +105,25 @@ def assurances(snapshot, question):
     }
 
 
+@cache
+def with_everything_read(index, question):
+    return assurances(cluster(CASES[index]), question)
+
+
 @pytest.mark.parametrize("gap", Gap)
 @pytest.mark.parametrize("kind", Kind)
 def test_no_answer_gains_confidence_from_an_unread_kind(kind, gap):
-    for objects in (list(flat(case)) for case in CASES):
+    for index, objects in enumerate(CASES):
         seen = [found for found in objects if found.KIND is not kind]
         # `kubectl get` leaves out an empty kind, so a dump is believed where nothing else in it hints at these.
         believed = gap is Gap.MISSING and kind in (Kind.DAEMON_SET, Kind.JOB)
         if len(seen) == len(objects) or believed:
             continue
-        for question in Question(), Question(namespace="shop"), Question("web", "shop"), Question("db", "shop"):
-            blind = assurances(cluster(seen, gaps={kind: gap}), question)
+        snapshot = cluster(seen, gaps={kind: gap})
+        for question in QUESTIONS:
+            blind = assurances(snapshot, question)
 
-            assert blind <= assurances(cluster(objects), question), (question, [str(found.ref) for found in objects])
+            assert blind <= with_everything_read(index, question), (question, [str(found.ref) for found in objects])
 
 
 @pytest.mark.parametrize("kind", ["LimitRange", "ResourceQuota", "CSINode", "StorageClass", "NodePool", "Event"])
