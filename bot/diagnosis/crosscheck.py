@@ -74,8 +74,8 @@ def unmodelled(pod: Pod, snapshot: Snapshot) -> Unverifiable | None:
         return OtherScheduler(spec.scheduler_name)
     if spec.pod_group:
         return InPodGroup(str(spec.pod_group))
-    if (devices := uses_devices(pod, snapshot)) and (doubt := _about_devices(pod, snapshot)):
-        return doubt
+    if (devices := uses_devices(pod, snapshot)) and (unverifiable := _about_devices(pod, snapshot)):
+        return unverifiable
     for reason in scheduler_message_of(pod, snapshot).reasons:
         if reason.cause is Cause.NODE_FEATURES and not required_features(pod, snapshot):
             return UnknownRule(reason.text)

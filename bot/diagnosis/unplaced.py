@@ -80,8 +80,8 @@ def classify_unplaced(pods: Sequence[Pod], snapshot: Snapshot) -> Classification
 
 def _by_nodes(pods: Sequence[Pod], snapshot: Snapshot) -> Classification:
     pod = pods[0]
-    doubt = crosscheck.unmodelled(pod, snapshot)
-    if not snapshot.nodes and not doubt and Kind.NODE not in snapshot.gaps:
+    unverifiable = crosscheck.unmodelled(pod, snapshot)
+    if not snapshot.nodes and not unverifiable and Kind.NODE not in snapshot.gaps:
         return Classification(
             Cause.NO_NODES, Outlook.NEEDS_ROOM, (NoNodes(),), root=Root("no-nodes", "The cluster has no nodes")
         )
@@ -89,35 +89,39 @@ def _by_nodes(pods: Sequence[Pod], snapshot: Snapshot) -> Classification:
     verdict = crosscheck.scheduler_message_of(pod, snapshot)
     reason = crosscheck.furthest(verdict)
     said = tuple(r.cause for r in verdict.reasons)
-    if analysis and not doubt and _may_be_a_new_rule(analysis, verdict):
-        doubt = NewerVersion(snapshot.site.version)
+    if analysis and not unverifiable and _may_be_a_new_rule(analysis, verdict):
+        unverifiable = NewerVersion(snapshot.site.version)
     if (group := pod.spec.pod_group) and set(said) <= {Cause.POD_GROUP}:
         if said and analysis and not analysis.fits:
-            return _from_replay(analysis, pods, doubt)
+            return _from_replay(analysis, pods, unverifiable)
         if said or not unbound_pvcs.classify_provisioning(pod, snapshot):
             found = classify_in_group(pod, group, snapshot, overdue=snapshot.age_of(pod) > SCHEDULER_RESPONSE_TIME)
-            return replace(found, analysis=analysis, others=analysis.others if analysis else (), unverifiable=doubt)
+            return replace(
+                found, analysis=analysis, others=analysis.others if analysis else (), unverifiable=unverifiable
+            )
     if analysis and uses_devices(pod, snapshot) and (error := classify_selector_error(analysis)):
         return error
-    overruled = analysis and doubt and reason and _contradicts(reason, analysis, said)
-    if analysis and not (analysis.fits or overruled or _guesses_at_devices(analysis, doubt)):
-        return _from_replay(analysis, pods, doubt)
+    overruled = analysis and unverifiable and reason and _contradicts(reason, analysis, said)
+    if analysis and not (analysis.fits or overruled or _guesses_at_devices(analysis, unverifiable)):
+        return _from_replay(analysis, pods, unverifiable)
     if analysis and (provisioning := unbound_pvcs.classify_provisioning(pod, snapshot)):
         return replace(provisioning, analysis=analysis)
     # An object that we could not read may be just what blocks the pod.
-    if not doubt and snapshot.gaps and snapshot.gaps.keys() & kinds_read(pod, snapshot):
-        doubt = RoomInPartialView()
-    if doubt and reason:
+    if not unverifiable and snapshot.gaps and snapshot.gaps.keys() & kinds_read(pod, snapshot):
+        unverifiable = RoomInPartialView()
+    if unverifiable and reason:
         found = _from_scheduler(pod, reason, said, snapshot)
     elif pod.nominated and not pod.unscheduled_condition:
         found = _being_bound(pod, snapshot)
-    elif doubt and pod.spec.resource_claims:  # the scheduler does not queue a pod, nor say so, until its claims exist
+    elif (
+        unverifiable and pod.spec.resource_claims
+    ):  # the scheduler does not queue a pod, nor say so, until its claims exist
         found = Classification(Cause.DEVICE_CLAIM, Outlook.NEEDS_CHANGE, (AwaitsResourceClaim(),), _devices(pod))
-    elif analysis is None or doubt:
+    elif analysis is None or unverifiable:
         found = Classification(Cause.UNKNOWN, None, (NothingSaysWhy(),))
     else:
         found = _fits(analysis, said) if pod.unscheduled_condition else _unanswered(pod, snapshot)
-    return replace(found, analysis=analysis, unverifiable=doubt or found.unverifiable)
+    return replace(found, analysis=analysis, unverifiable=unverifiable or found.unverifiable)
 
 
 def _may_be_a_new_rule(analysis: NodeAnalysis, verdict: SchedulerMessage) -> bool:
@@ -127,11 +131,11 @@ def _may_be_a_new_rule(analysis: NodeAnalysis, verdict: SchedulerMessage) -> boo
     return analysis.pod.status.nominated_node_name not in analysis.fits and not crosscheck.agrees(analysis, verdict)
 
 
-def _guesses_at_devices(analysis: NodeAnalysis, doubt: Unverifiable | None) -> bool:
+def _guesses_at_devices(analysis: NodeAnalysis, unverifiable: Unverifiable | None) -> bool:
     """Whether the replay's cause is a lack of devices, and may come only of what it did not see or does not model."""
     if analysis.cause is Cause.REQUEST_TOO_LARGE:
-        return doubt == ReplayLacksKinds((Kind.DEVICE_CLASS,)) and bool(analysis.pod.unscheduled_condition)
-    return analysis.cause is Cause.DEVICE_CLAIM and isinstance(doubt, DevicesNotReplayed | ReplayLacksKinds)
+        return unverifiable == ReplayLacksKinds((Kind.DEVICE_CLASS,)) and bool(analysis.pod.unscheduled_condition)
+    return analysis.cause is Cause.DEVICE_CLAIM and isinstance(unverifiable, DevicesNotReplayed | ReplayLacksKinds)
 
 
 def _contradicts(reason: SchedulerReason, analysis: NodeAnalysis, said: tuple[Cause, ...]) -> bool:
@@ -146,13 +150,13 @@ def _contradicts(reason: SchedulerReason, analysis: NodeAnalysis, said: tuple[Ca
     )
 
 
-def _from_replay(analysis: NodeAnalysis, pods: Sequence[Pod], doubt: Unverifiable | None) -> Classification:
+def _from_replay(analysis: NodeAnalysis, pods: Sequence[Pod], unverifiable: Unverifiable | None) -> Classification:
     pod, snapshot, rule = analysis.pod, analysis.snapshot, rule_for(analysis.cause)
     outlook, under_way = outlook_of(analysis, pods)
-    if not doubt and not pod.unscheduled_condition and snapshot.age_of(pod) > SCHEDULER_RESPONSE_TIME:
-        doubt = SchedulerMayBeDown(snapshot.age_of(pod))
-    if not doubt and Gap.STALE in (snapshot.gaps.get(Kind.NODE), snapshot.gaps.get(Kind.POD)):
-        doubt = StaleCluster()
+    if not unverifiable and not pod.unscheduled_condition and snapshot.age_of(pod) > SCHEDULER_RESPONSE_TIME:
+        unverifiable = SchedulerMayBeDown(snapshot.age_of(pod))
+    if not unverifiable and Gap.STALE in (snapshot.gaps.get(Kind.NODE), snapshot.gaps.get(Kind.POD)):
+        unverifiable = StaleCluster()
     return Classification(
         analysis.cause,
         outlook,
@@ -161,7 +165,7 @@ def _from_replay(analysis: NodeAnalysis, pods: Sequence[Pod], doubt: Unverifiabl
         root=rule.root(analysis),
         analysis=analysis,
         replay_explains=True,
-        unverifiable=doubt,
+        unverifiable=unverifiable,
     )
 
 

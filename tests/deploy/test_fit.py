@@ -45,9 +45,9 @@ def test_the_default_values_are_the_default_config(helm_program):
 
 def test_the_chart_knows_the_bots_fixes(helm_program):
     rendered = yaml.safe_load_all(render({"config": {"fixes": {"approvers": ["U0123"]}}}, kubernetes="1.30.0"))
-    tainted_or_cordoned = {one["metadata"]["name"] for one in rendered if one["kind"] == "ValidatingAdmissionPolicy"}
+    policies = {one["metadata"]["name"] for one in rendered if one["kind"] == "ValidatingAdmissionPolicy"}
 
-    assert tainted_or_cordoned == {f"pendingbot-{fix}" for fix in Config().fixes.enabled}
+    assert policies == {f"pendingbot-{fix}" for fix in Config().fixes.enabled}
     assert set(FIXES) == set(get_args(ButtonKind))
 
 

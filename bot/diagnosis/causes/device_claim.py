@@ -222,8 +222,10 @@ def _headline(analysis: NodeAnalysis) -> Evidence:
             pools = (b.incomplete_pool for _, b in found if isinstance(b, NoDevicesOfClass))
             return NoDriver(*_about(first, analysis), analysis.snapshot.derived(_drivers), max(pools))
         case SelectorUnmet():
-            alike = [b for _, b in found if isinstance(b, SelectorUnmet) and b.expression == first.expression]
-            devices = (each for b in alike[:: len(alike) // _SAMPLE + 1] for each in b.devices.of(b.among))
+            same_selector = [b for _, b in found if isinstance(b, SelectorUnmet) and b.expression == first.expression]
+            devices = (
+                each for b in same_selector[:: len(same_selector) // _SAMPLE + 1] for each in b.devices.of(b.among)
+            )
             return SelectorMatchesNothing(
                 *_about(first, analysis), first.expression, values_read(first.expression, devices)
             )
