@@ -113,9 +113,8 @@ def _by_nodes(pods: Sequence[Pod], snapshot: Snapshot) -> Classification:
         found = _from_scheduler(pod, reason, said, snapshot)
     elif pod.nominated and not pod.unscheduled_condition:
         found = _being_bound(pod, snapshot)
-    elif (
-        unverifiable and pod.spec.resource_claims
-    ):  # the scheduler does not queue a pod, nor say so, until its claims exist
+    elif unverifiable and pod.spec.resource_claims:
+        # The scheduler does not queue a pod, nor say so, until its claims exist.
         found = Classification(Cause.DEVICE_CLAIM, Outlook.NEEDS_CHANGE, (AwaitsResourceClaim(),), _devices(pod))
     elif analysis is None or unverifiable:
         found = Classification(Cause.UNKNOWN, None, (NothingSaysWhy(),))
