@@ -99,6 +99,13 @@ class WaitsInOrder(Evidence, frozen=True):
         return "Its controller would wait for a pod that is not Ready."
 
 
+class SelectsGoingNodes(Evidence, frozen=True):
+    nodes: tuple[str, ...]
+
+    def describe(self) -> str:
+        return f"Its node selector or affinity matches only {listed(self.nodes)}, which would go."
+
+
 class GoingNodesCount(Evidence, frozen=True):
     """The pod would have a node if the nodes that go, and their pods, had left the API."""
 

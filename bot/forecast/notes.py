@@ -206,7 +206,7 @@ def assumptions_of(judgement: Judgement) -> Iterator[Evidence]:
     if (version := judgement.setting.snapshot.site.version) > NEWEST:
         yield Assumes(f"Kubernetes {dotted(version)} behaves as {dotted(NEWEST)} does, the last whose rules we know.")
     if judgement.basis is Basis.SIMULATION and trials:
-        yield Assumes(f"The scheduler scores nodes as it does by default. {count(len(trials), 'order')} of events ran.")
+        yield Assumes("The scheduler scores nodes as it does by default.")
         if len(judgement.setting.snapshot.nodes) > MIN_NODES_TO_FIND:
             yield Assumes("Each pod chose among a sample of the nodes that fit; the scheduler's sample will differ.")
     match operation:

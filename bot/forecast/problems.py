@@ -1,7 +1,7 @@
 """What happens to each workload that may come to harm, and why, in `explain`'s own causes and evidence."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -19,6 +19,7 @@ from bot.forecast.harms import (
     Preempted,
     ProvedHarm,
     RolloutStalls,
+    SelectsGoingNodes,
     Short,
     StaysTerminating,
     WaitsInOrder,
@@ -30,6 +31,7 @@ from bot.model.cause import Cause
 from bot.model.evidence import Evidence
 from bot.model.forecast import Harm, Problem
 from bot.model.kinds import Kind, Ref
+from bot.model.node import NodeInfo
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
 from bot.scheduling.plugins.pod_topology_spread import Skewed
@@ -69,6 +71,10 @@ def _worst_trial(workload: Ref, trials: Sequence[Trial]) -> Trial | None:
 
     worst = max(trials, key=harm, default=None)
     return worst if worst and any(harm(worst)) else None
+
+
+def _selected(pod: Pod, nodes: Iterable[NodeInfo]) -> tuple[str, ...]:
+    return tuple(node.name for node in nodes if pod.spec.selects(node.labels, node.name))
 
 
 class _Writer:
@@ -152,6 +158,10 @@ class _Writer:
         if id(snapshot) not in self._staying:
             self._staying[id(snapshot)] = snapshot.changed(drop=[snapshot.nodes[name].node for name in going])
         case = cases(self._staying[id(snapshot)], [pod], [], keep_analysis=True)[0]
+        if case.cause is Cause.NODE_AFFINITY and not _selected(pod, case.snapshot.nodes.values()):
+            nodes = self._setting.snapshot.nodes
+            if selected := _selected(pod, (nodes[name] for name in self._setting.nodes)):
+                return _Why(case.cause, (SelectsGoingNodes(selected),))
         analysis = case.classification.analysis
         if not (analysis and analysis.fits):
             details = rule_for(case.cause).details(case.analysis) if case.analysis else case.classification.details

@@ -27,10 +27,6 @@ from bot.render.text import line
 from bot.render.wording import fix_summary, prose
 
 MARKS = {Verdict.SAFE: "🟢", Verdict.UNSAFE: "🔴", Verdict.RISKY: "🟠", Verdict.UNKNOWN: "⚪"}
-_BASES = {
-    Basis.PROOF: "The verdict rests on a proof that holds for every order of events.",
-    Basis.SIMULATION: "The verdict rests on simulation, which cannot try every order of events.",
-}
 _AFTERWARDS = {
     Verdict.SAFE: "Then it is safe.",
     Verdict.RISKY: "Then it still depends on the order of events.",
@@ -116,8 +112,15 @@ def notes(forecast: Forecast, scope: Scope = everything) -> list[str]:
 
 
 def assumptions(forecast: Forecast, scope: Scope = everything) -> list[str]:
-    basis = [] if forecast.verdict is Verdict.UNKNOWN else [_BASES[forecast.basis]]
-    return [*dict.fromkeys(described(forecast.assumptions, scope)), *basis]
+    assumed = list(dict.fromkeys(described(forecast.assumptions, scope)))
+    if forecast.verdict is Verdict.UNKNOWN:
+        return assumed
+    if forecast.basis is Basis.PROOF:
+        return [*assumed, "The verdict rests on a proof that holds for every order of events."]
+    return [
+        *assumed,
+        f"The verdict rests on the simulation of {count(forecast.orders, 'order')} of events, not on a proof.",
+    ]
 
 
 def precaution_summary(precaution: Precaution, scope: Scope = everything) -> str:

@@ -77,7 +77,7 @@ def demo() -> int:
         cluster.advance(STEP)
         clicks.follower.poll()
 
-    _print_step(console, f"Before the next try, you ask what nobody asked before this one: /pending {FORECAST}")
+    _print_step(console, f"Before the upgrade is tried again, you ask: /pending {FORECAST}")
     print_forecasts(_forecast(cluster.snapshot()))
     own = "On your own cluster, read-only: pendingbot explain -A, and pendingbot forecast drain NODE"
     console.print(Text(f"\n{own}", "dim"))

@@ -8,7 +8,7 @@ import yaml
 from tests.e2e.asking import answer_to, card_under, questions_ended
 from tests.forecast.manifests.samples import SECRET, app, other, workload
 from tests.rig.child import wait_for
-from tests.rig.install import install
+from tests.rig.install import helm, install
 from tests.rig.process import PENDINGBOT
 from tests.rig.slack_workspace import CHANNEL, SECOND_CHANNEL
 from tests.rig.specs import placed
@@ -120,3 +120,24 @@ def test_forecasts_in_a_terminal(world, tmp_path):
     dump.write_text(world.plane.kubectl("get", "nodes,pods,deploy,rs", "-A", "-o", "json").stdout)
     assert verdict("upgrade", "us-east-1a", "--from", dump) == (4, "unknown")  # it has no budgets
     assert "No rollout for shop/web" in run("forecast", *apply, "--from", dump, text=json.dumps(WEB)).stdout
+
+
+def test_what_real_helm_would_delete_is_named(world, helm_program, tmp_path):
+    world.node("n1")
+    environment, chart = world.plane.environment() | {"KUBECACHEDIR": str(tmp_path / "cache")}, tmp_path / "chart"
+    (chart / "templates").mkdir(parents=True)
+    (chart / "Chart.yaml").write_text("{apiVersion: v2, name: store, version: 1.0.0}")
+    kept = workload(name="kept", meta={"annotations": {"helm.sh/resource-policy": "keep"}})
+    (chart / "templates/all.yaml").write_text(yaml.safe_dump_all([workload(), workload(name="old"), kept]))
+    assert not helm("install", "store", chart, "-n", "shop", env=environment).returncode
+    (chart / "templates/all.yaml").write_text(yaml.safe_dump_all([workload(), other("ConfigMap")]))
+    rendered = helm("template", "store", chart, "-n", "shop", env=environment).stdout
+
+    command = [PENDINGBOT, "forecast", "apply", "-n", "shop", "-f", "-", "-o", "json"]
+    done = subprocess.run(command, input=rendered, env=environment, capture_output=True, text=True)
+    assert not helm("upgrade", "store", chart, "-n", "shop", env=environment).returncode
+    left = world.plane.kubectl("get", "deploy", "-n", "shop", "-o", "name").stdout.split()
+    helm("uninstall", "store", "-n", "shop", env=environment)
+
+    assert "lacks Deployment shop/old of the Helm release store" in json.loads(done.stdout)["forecast"]["notes"][0]
+    assert left == ["deployment.apps/kept", "deployment.apps/web"]

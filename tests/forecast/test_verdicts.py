@@ -5,12 +5,14 @@ from msgspec.structs import replace
 
 from bot.forecast import judgement
 from bot.forecast.forecast import forecast
+from bot.forecast.harms import SelectsGoingNodes
 from bot.forecast.notes import CloudWhenBlocked, HpaUndoes, NeedsNodes, ReplicasFit, ScratchDataGoes, StaysShort
 from bot.model.errors import Refusal
 from bot.model.evidence import first_of
 from bot.model.forecast import Apply, Drain, Loss, PoolUpgrade, Scale
 from bot.model.snapshot import Gap
 from tests.builders import (
+    HOST,
     ZONE,
     apart,
     bound,
@@ -272,3 +274,10 @@ def test_progress_only_rises_and_ends_at_the_total():
 def test_a_node_that_is_not_there_is_refused():
     with pytest.raises(Refusal, match="no node n9"):
         forecast(cluster(TWO), replace(DRAIN, nodes=("n9",)))
+
+
+@pytest.mark.parametrize("operation", [DRAIN, LOSS, PoolUpgrade(("n1",))], ids=["drain", "loss", "upgrade"])
+def test_a_pod_tied_to_a_node_that_goes_is_not_told_that_the_cluster_lacks_it(operation):
+    (problem,) = forecast(cluster(TWO, web("n1", nodeSelector={HOST: "n1"})), operation).problems
+
+    assert (problem.cause, problem.headline[1:]) == ("node-affinity", (SelectsGoingNodes(("n1",)),))
