@@ -1,5 +1,6 @@
 """Checks of the config and of Slack: tokens, scopes, channels and approver groups. Nothing is posted."""
 
+import os
 from collections.abc import Iterator
 
 from slack_sdk import WebClient
@@ -29,6 +30,9 @@ def check_config(config: Config) -> Iterator[CheckResult]:
         )
     if config.fixes.dry_run:
         yield CheckResult(Grade.WARN, "Buttons change nothing.", "Remove fixes.dryRun once you trust them.")
+    if (token_file := config.http.metrics_token_file) and not os.access(token_file, os.R_OK):
+        found = f"{token_file} cannot be read, so /metrics names no workload."
+        yield CheckResult(Grade.WARN, found, "Mount the token there, or correct http.metricsTokenFile.")
     yield from _check_alert_scopes(config)
 
 
