@@ -46,6 +46,7 @@ class CheckState(ApiStruct, frozen=True):
     name: str = ""
     state: str = ""
     message: str = ""
+    last_transition_time: Moment | None = None
 
 
 class PodSetRequest(ApiStruct, frozen=True):
@@ -74,6 +75,7 @@ class KueueWorkloadStatus(Conditioned, frozen=True):
     reclaimable_pods: tuple[ReclaimablePods, ...] = ()
     requeue_state: RequeueState = RequeueState()
     cluster_name: str = ""
+    nominated_cluster_names: tuple[str, ...] = ()  # MultiKueue has put it in the queues of these clusters
 
 
 class KueueWorkload(Resource, frozen=True):

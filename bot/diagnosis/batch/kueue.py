@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.diagnosis.batch import kueue_faults as faults
 from bot.diagnosis.batch.kueue_fit import fit, refusal_of
@@ -33,6 +33,7 @@ from bot.model.workloads import Job
 from bot.signals.kueue import read_kueue_message
 
 End = Wait | Stop
+CHECK_TIME = timedelta(hours=1)  # an admission check may have to wait for new nodes
 _CANNOT_TELL = "We cannot tell whether it waits its turn or will never be admitted."
 _NEVER_FITS = ("ExceedsMaxQuota", "NoMatchingFlavor")
 
@@ -75,14 +76,26 @@ def _past_the_queue(workload: KueueWorkload, since: datetime | None, snapshot: S
         if _overdue(since, snapshot):
             return ControllerIdle(subject_of(workload), "Kueue", "Its Workload is admitted, yet it is still suspended.")
         return Undecided(ref, "It has just been admitted.")
+    # Checks are Pending from the start, and begin their work only once the quota is reserved.
+    reserved = status.condition("QuotaReserved")
+    reserved_at = _latest(since, reserved.last_transition_time if reserved else None)
     unready = ("Retry", "Pending") if status.admission else ("Retry",)
     if check := next((check for check in status.admission_checks if check.state in unready), None):
         if check.state == "Retry" and _overdue(status.requeue_state.requeue_at, snapshot):
             return ControllerIdle(
                 ref, "Kueue", f"The admission check {check.name} asked for a retry, which is overdue."
             )
+        in_line = status.nominated_cluster_names or (check.state == "Retry" and status.requeue_state.requeue_at)
+        if not in_line and _overdue(_latest(reserved_at, check.last_transition_time), snapshot, CHECK_TIME):
+            return faults.CheckOverdue(ref, check.name, check.state, check.message)
         return faults.CheckPending(ref, check.name, check.state, check.message)
-    return Undecided(ref, "It has its quota, and Kueue has yet to admit it.") if status.admission else None
+    if not status.admission:
+        return None
+    if _overdue(
+        _latest(reserved_at, *(each.last_transition_time for each in status.admission_checks)), snapshot, CHECK_TIME
+    ):
+        return ControllerIdle(ref, "Kueue", "It has had its quota for over an hour, yet Kueue has not admitted it.")
+    return Undecided(ref, "It has its quota, and Kueue has yet to admit it.")
 
 
 def _through_queues(workload: KueueWorkload, since: datetime | None, links: list[Link], snapshot: Snapshot) -> End:
@@ -204,5 +217,5 @@ def _latest(*times: datetime | None) -> datetime | None:
     return max(filter(None, times), default=None)
 
 
-def _overdue(since: datetime | None, snapshot: Snapshot) -> bool:
-    return since is not None and snapshot.now - since > RESPONSE_TIME
+def _overdue(since: datetime | None, snapshot: Snapshot, limit: timedelta = RESPONSE_TIME) -> bool:
+    return since is not None and snapshot.now - since > limit

@@ -1,6 +1,9 @@
 """The states in which Kueue leaves a Workload, with what to do about each."""
 
+from typing import ClassVar
+
 from bot.diagnosis.batch.verdict import Stop, Wait, command, named, quoted, root_at
+from bot.model.cause import Outlook
 from bot.model.chain import Link, Remedy
 from bot.model.diagnosis import Root
 from bot.model.kinds import Ref
@@ -178,9 +181,32 @@ class CheckPending(Wait, frozen=True):
         return f"It waits for the admission check {self.check}, which is in the state {self.state}{said}."
 
     def remedies(self) -> tuple[Remedy, ...]:
-        check = ("describe", "admissionchecks.kueue.x-k8s.io", self.check)
-        commands = (command("describe", self.object), *([] if self.check.startswith("-") else [check]))
-        return (Remedy("If this lasts, see what the check's controller waits for", commands),)
+        return (
+            Remedy("If this lasts, see what the check's controller waits for", _about_check(self.object, self.check)),
+        )
+
+
+class CheckOverdue(Stop, frozen=True):
+    OUTLOOK: ClassVar[Outlook | None] = None  # it may yet pass, as when a cloud finds the nodes
+    check: str
+    state: str
+    message: str
+
+    def say(self) -> str:
+        said = f": {quoted(self.message)}" if self.message else ""
+        return f"The admission check {self.check} has been in the state {self.state} for over an hour{said}."
+
+    def shared(self) -> Root:
+        return Root(f"queue:check-overdue/{self.check}", f"The admission check {self.check} has not passed in an hour")
+
+    def remedies(self) -> tuple[Remedy, ...]:
+        action = "See what the check's controller waits for, and that it is running"
+        return (Remedy(action, _about_check(self.object, self.check)),)
+
+
+def _about_check(workload: Ref, check: str) -> tuple[tuple[str, ...], ...]:
+    described = ("describe", "admissionchecks.kueue.x-k8s.io", check)
+    return (command("describe", workload), *([] if check.startswith("-") else [described]))
 
 
 class QuotaInUse(Link, frozen=True):

@@ -60,6 +60,12 @@ def check(state, **more):
     return q.reservation({"cpu": 2}, admitted=False) | {"admissionChecks": [{"name": "prov", "state": state, **more}]}
 
 
+def checked_for(minutes, state="Pending", reserved=None, **status):
+    """A Workload that was made three hours ago."""
+    times = {"conditions": [condition("QuotaReserved", minutes=reserved or minutes)]}
+    return [q.queues(), q.workload(age=180, status=check(state, lastTransitionTime=ago(minutes)) | times | status)]
+
+
 def evicted(reason, message="The workload is deactivated"):
     return {"conditions": [condition("Evicted", reason=reason, message=message)]}
 
@@ -96,6 +102,9 @@ NEVER = {
         faults.InvalidRequests,
     ),
     "a check rejects it": ([q.queues(), q.workload(status=check("Rejected"))], faults.GivenUp),
+    "a check stays pending": (checked_for(61), faults.CheckOverdue),
+    "a retry is never scheduled": (checked_for(61, "Retry"), faults.CheckOverdue),
+    "its checks passed long ago": (checked_for(61, "Ready"), ControllerIdle),
     "Kueue gave up": (
         [q.queues(), q.workload(active=False, status=evicted("DeactivatedDueToRequeuingLimitExceeded"))],
         faults.GivenUp,
@@ -164,6 +173,10 @@ WAITS = {
         WaitsForQuota,
     ),
     "a check is pending": ([q.queues(), q.workload(status=check("Pending"))], faults.CheckPending),
+    "it waited long for quota, and the check has just begun": (checked_for(180, reserved=5), faults.CheckPending),
+    "the check has just started again": (checked_for(5, reserved=180), faults.CheckPending),
+    "it is in line in other clusters": (checked_for(61, nominatedClusterNames=["w1"]), faults.CheckPending),
+    "its checks have just passed": (checked_for(1, "Ready", reserved=180), Undecided),
     "a retry is not yet due": (
         [q.queues(), q.workload(status=check("Retry") | {"requeueState": {"requeueAt": ago(-5)}})],
         faults.CheckPending,
