@@ -79,5 +79,5 @@ prometheusRule: # pages for a workload that is down; see docs/deploying.md
   selector: "" # label matchers for the bot's series, such as job="bots"; default: the ServiceMonitor's
   alertLabels:
     down: {severity: critical}
-    degraded: {severity: warning}
+    degraded: {severity: warning} # also a Job or a bare pod that is stuck
     bot: {severity: warning} # the bot is absent, or cannot reach Slack

@@ -11,6 +11,7 @@ ON = {"serviceMonitor": {"enabled": True}, "prometheusRule": {"enabled": True}}
 WEB = {"cluster": "prod", "namespace": "shop", "workload": "Deployment/web"}
 DOWN = {"alertname": "PendingbotWorkloadDown", "severity": "critical"} | WEB
 DEGRADED = {"alertname": "PendingbotWorkloadDegraded", "severity": "warning"} | WEB
+STUCK = DEGRADED | {"alertname": "PendingbotWorkloadStuck"}
 ABSENT, NO_SLACK, NO_SOCKET = (
     {"alertname": f"Pendingbot{name}", "severity": "warning", "namespace": "pendingbot"}
     for name in ("Absent", "SlackUnreachable", "SocketDisconnected")
@@ -41,7 +42,8 @@ CASES = {
     "all is well": ([*UP, series("slack_reachable", "1x30"), series("socket_connected", "1x30")], always()),
     "two replicas page once": ([*UP, short("2x30"), short("3x30", "b")], always(DOWN)),
     "degraded warns": ([*UP, short("2x30", impact="degraded")], always(DEGRADED)),
-    "other impacts are left to Slack": ([*UP, short("1x30", impact="none"), short("1x30", impact="unknown")], always()),
+    "so does a Job": ([*UP, short("1x30", impact="unknown")], always(STUCK)),
+    "a stuck rollout is left to Slack": ([*UP, short("1x30", impact="none")], always()),
     "a new cause does not resolve it": (
         [*UP, short("2x5 stale"), short("_x7 2x23", cause="image-pull")],
         always(DOWN),
@@ -152,7 +154,7 @@ def test_without_slack_it_does_not_miss_slack(helm_program):
 
     assert rendered["metadata"]["labels"]["release"] == "monitoring"
     names = [each["alert"] for each in rendered["spec"]["groups"][0]["rules"]]
-    assert names == [each["alertname"] for each in (DOWN, DEGRADED, ABSENT)]
+    assert names == [each["alertname"] for each in (DOWN, DEGRADED, STUCK, ABSENT)]
 
 
 def test_the_scrape_keeps_the_labels_of_the_gauge(helm_program):

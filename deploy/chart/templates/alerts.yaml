@@ -7,6 +7,7 @@
 {{- $bot := $rule.selector | default (printf "%s, namespace=%q" $job .Release.Namespace) }}
 {{- $down := include "pendingbot.shortWorkloads" (dict "impact" "down" "selector" ($rule.selector | default $job)) }}
 {{- $degraded := include "pendingbot.shortWorkloads" (dict "impact" "degraded" "selector" ($rule.selector | default $job)) }}
+{{- $stuck := include "pendingbot.shortWorkloads" (dict "impact" "unknown" "selector" ($rule.selector | default $job)) }}
 {{- $botLabels := merge (deepCopy $rule.alertLabels.bot) (dict "namespace" .Release.Namespace) }}
 {{- $subject := "{{ $labels.workload }} in {{ $labels.namespace }}{{ with $labels.cluster }} ({{ . }}){{ end }}" }}
 {{- $ask := "In Slack, /pending {{ $labels.workload }} {{ $labels.namespace }} says why, and what would fix it." }}
@@ -22,7 +23,7 @@ spec:
   groups:
     - name: pendingbot
       rules:
-        # These two have no `for`: the gauge appears only once a workload has waited for watchdog.pendingFor.
+        # These three have no `for`: the gauge appears only once a workload has waited for watchdog.pendingFor.
         - alert: PendingbotWorkloadDown
           expr: |
             {{- $down | nindent 12 }}
@@ -38,6 +39,14 @@ spec:
           labels: {{ toJson $rule.alertLabels.degraded }}
           annotations:
             summary: {{ printf "%s is degraded: it is short of pods." $subject | quote }}
+            description: {{ quote $ask }}
+        # A Job, a bare pod or an operator's pods, which have no replicas to count.
+        - alert: PendingbotWorkloadStuck
+          expr: |
+            {{- $stuck | nindent 12 }}
+          labels: {{ toJson $rule.alertLabels.degraded }}
+          annotations:
+            summary: {{ printf "%s is stuck: its pods do not start." $subject | quote }}
             description: {{ quote $ask }}
         # It fires before the alerts above resolve for lack of data.
         - alert: PendingbotAbsent
