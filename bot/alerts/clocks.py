@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from bot.alerts.subjects import key_of_pod, key_of_ref
@@ -15,10 +15,12 @@ from bot.model.cause import Impact, Outlook
 from bot.model.diagnosis import Finding
 from bot.model.kinds import Kind, Ref
 from bot.model.pod import Pod
+from bot.model.requests import requests_of
 from bot.model.snapshot import Snapshot
 from bot.model.workloads import Job
 
 NEXT_RUN_WITHIN = timedelta(hours=25)
+_MARGIN = timedelta(seconds=5)  # between the creation of a pod or Job and the start of its wait
 _KEEP_REPLICAS = (Kind.REPLICA_SET, Kind.STATEFUL_SET, Kind.DAEMON_SET)
 
 
@@ -58,12 +60,13 @@ def advanced(
         if clock and clock.since < since and _goes_on(clock, key, counted[0], snapshot):
             since = clock.since
         shown = since
-        if shared := _shared_key(counted[0]):
-            if shared in running and not _queue_moves(counted[0], running[shared].since, snapshot):
-                shown = min(since, running[shared].since)
+        for shared, started in _shared_keys(counted[0], snapshot).items():
+            clock = running.get(shared)
+            began = min(since, clock.since) if clock and not (started and started >= clock.since - _MARGIN) else since
             kept[shared] = shared_clocks[shared] = Clock(
-                min(shown, shared_clocks.get(shared, Clock(now, now)).since), now
+                min(began, shared_clocks.get(shared, Clock(now, now)).since), now
             )
+            shown = min(shown, began)
         if stuck or key in running or key not in clocks:
             kept[key] = Clock(since, now)
         elif _has_progressed(key, findings[0], clocks[key].since, snapshot):
@@ -86,32 +89,44 @@ def _has_progressed(key: str, finding: Finding, since: datetime, snapshot: Snaps
     if finding.job_owner:
         jobs = snapshot.derived(_jobs_by_owner).get(finding.job_owner, ())
         ran = (job for job in jobs if job.status.succeeded or 0 < job.desired <= job.serving)
-        return any(_created(job, snapshot) >= since - timedelta(seconds=5) for job in ran)
+        return any(_created(job, snapshot) >= since - _MARGIN for job in ran)
     started = snapshot.derived(_newest_started_pods, finding.namespace).get(key)
     return started is not None and started >= since
 
 
-def _shared_key(finding: Finding) -> str:
-    """Pods with no owner, or with one owner each, come and go under new names. Those with one fault share a clock."""
-    short_lived = finding.impact is None and not finding.job_owner
-    if short_lived and finding.root and finding.outlook in (Outlook.NEEDS_CHANGE, Outlook.NEEDS_ROOM):
-        return f"{finding.namespace} {finding.root.key}"
-    return ""
+def _shared_keys(finding: Finding, snapshot: Snapshot) -> dict[str, datetime | None]:
+    """Pods with no owner, or with one owner each, come and go under new names. Those with one fault share clocks.
 
-
-def _queue_moves(finding: Finding, since: datetime, snapshot: Snapshot) -> bool:
-    """On a busy pool some runner always waits for room. That is a fault only while none of them starts."""
+    On a busy pool some runner always waits for room, and that is a fault only while none starts. Large ones can starve
+    while small ones start, so each shape has a clock too. With each key comes the newest pod that has got a node.
+    """
+    if finding.impact or finding.job_owner or not finding.root:
+        return {}
+    key = f"{finding.namespace} {finding.root.key}"
     if finding.outlook is not Outlook.NEEDS_ROOM:
-        return False
-    started = snapshot.derived(_newest_short_lived_pod, finding.namespace)
-    return started is not None and started >= since
+        return {key: None} if finding.outlook is Outlook.NEEDS_CHANGE else {}
+    placed = snapshot.derived(_newest_short_lived_pods, finding.namespace)
+    keys = {key: placed.get("")}
+    if finding.pods and (pod := snapshot.get(Pod, finding.namespace, finding.pods[0])):
+        shape = _shape(pod, snapshot)
+        keys[f"{key} {shape}"] = placed.get(shape)
+    return keys
 
 
-def _newest_short_lived_pod(namespace: str, snapshot: Snapshot) -> datetime | None:
-    """When the newest was created that has a node."""
+def _newest_short_lived_pods(namespace: str, snapshot: Snapshot) -> dict[str, datetime]:
+    """When the newest was created that has a node: for each shape, and under "" for all."""
     placed = (pod for pod in snapshot.objects_in(Pod, namespace).values() if pod.spec.node_name)
     own = (pod for pod in placed if not (pod.controller and pod.controller.kind in _KEEP_REPLICAS))
-    return max((_created(pod, snapshot) for pod in own), default=None)
+    oldest_first = sorted(own, key=lambda pod: _created(pod, snapshot))
+    return {shape: _created(pod, snapshot) for pod in oldest_first for shape in ("", _shape(pod, snapshot))}
+
+
+def _shape(pod: Pod, snapshot: Snapshot) -> str:
+    """How much room it asks for, and on which nodes."""
+    spec, requests = pod.spec, requests_of(pod, snapshot.site.version)
+    return json.encode(
+        (requests, spec.node_selector, spec.affinity.node_affinity, spec.tolerations), order="sorted"
+    ).decode()
 
 
 def _jobs_by_owner(snapshot: Snapshot) -> dict[Ref, list[Job]]:

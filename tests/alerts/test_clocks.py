@@ -8,8 +8,8 @@ from bot.model.cause import Cause, Outlook
 from bot.model.diagnosis import Root
 from bot.model.kinds import Ref
 from tests.alerts import objects
-from tests.alerts.stage import START, Stage, finding, is_open
-from tests.builders import make, owned_by
+from tests.alerts.stage import FULL, START, Stage, finding, is_open
+from tests.builders import make, owned_by, pod
 
 PRUNE = Ref("CronJob", "shop", "prune", "batch")
 IMAGE = {"cause": Cause.IMAGE_PULL, "outlook": Outlook.NEEDS_CHANGE, "root": Root("image:x", "x cannot be pulled")}
@@ -117,6 +117,19 @@ def test_short_lived_bare_pods(fields, minutes):
         stage.run(2, finding(since=stage.now, workload=f"Pod/runner-{number}", desired=None, serving=None, **fields))
 
     assert (first_alert(stage), len(stage.parents)) == (minutes, bool(minutes))
+
+
+@pytest.mark.parametrize(("starting", "minutes"), [("1", 5), ("8", None)], ids=["small ones start", "its like start"])
+def test_short_lived_pods_that_starve_while_others_get_nodes(starting, minutes):
+    stage = Stage()
+    for number in range(15):
+        born = {"creationTimestamp": stage.now.isoformat()}
+        pods = [pod(f"runner-{number}-0", "8", meta=born), pod(f"other-{number}", starting, on="n1", meta=born)]
+        stage.snapshot = stage.snapshot.changed(pods)
+        bare = {"workload": f"Pod/runner-{number}-0", "desired": None, "serving": None}
+        stage.run(2, finding(f"runner-{number}", stage.now, pods=1, root=FULL, **bare))
+
+    assert first_alert(stage) == minutes
 
 
 def test_alerts_of_single_runs_become_one_with_no_repeat():
