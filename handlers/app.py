@@ -6,12 +6,14 @@ import signal
 import sys
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from apscheduler.schedulers.background import BackgroundScheduler
 from slack_bolt import App
+from slack_sdk import WebClient
 
-from bot.cluster.api import connect, connect_own
+from bot.cluster.api import Api, connect, connect_own
 from bot.cluster.informer import Cache
 from bot.config import ClusterConfig, Config, load_config
 from bot.services.ask.asker import Asker
@@ -21,7 +23,7 @@ from bot.services.common.cpu_queue import CpuQueue
 from bot.services.common.health import Health
 from bot.services.common.surveys import Surveys
 from bot.services.common.workers import WorkerPool
-from bot.services.watchdog.actions import AlertActions
+from bot.services.watchdog.actions import AlertActions, WatchedCluster
 from bot.slack.log_poster import LogPoster
 from bot.slack.poster import Poster
 from bot.slack.retrying import RetryingPoster
@@ -32,7 +34,7 @@ from handlers.http.probes import probes
 from handlers.http.server import listening
 from handlers.logs import log_as_json
 from handlers.runtime import Runtime
-from handlers.sign_in import SignedIn, sign_in
+from handlers.sign_in import SignIn
 from handlers.slack import alert_buttons, command, fix_buttons, mention, shortcut
 from handlers.slack.connection import EVENTS_PATH, events_route, socket_mode
 from handlers.slack.dispatcher import Dispatcher
@@ -57,14 +59,11 @@ def serve(config_path: Path | None, kubeconfig: str, with_slack: bool) -> None:
     caches, started, stopping = _caches(config, kubeconfig), threading.Event(), threading.Event()
     for number in _SIGNALS:
         signal.signal(number, lambda *_: _stop(stopping))
-    slack = sign_in(config, tokens, stopping) if tokens else None
-    if tokens and not slack:
-        log.info("Stopped.")
-        return
-    runtime = _runtime(config, caches, slack, stopping, socket=bool(tokens and tokens.app))
-    routes, app = probes(runtime, started), slack.app if slack else None
-    if app and tokens and not tokens.app:
-        routes["POST", EVENTS_PATH] = events_route(app, tokens.signing_secret)
+    sign_in = SignIn(config, tokens) if tokens else None
+    runtime = _runtime(
+        config, caches, sign_in.client if sign_in else None, stopping, socket=bool(tokens and tokens.app)
+    )
+    routes, home = probes(runtime, started), connect_own() or next(iter(caches.values())).api
 
     # Shutdown runs in reverse: stop taking requests, finish accepted work, then release the Leases and the caches.
     with ExitStack() as running:
@@ -75,39 +74,43 @@ def serve(config_path: Path | None, kubeconfig: str, with_slack: bool) -> None:
         running.callback(runtime.scheduler.shutdown)
         running.callback(runtime.pool.close)
         running.callback(runtime.click_pool.close)
-        _register_handlers(runtime, app)
+        watched = tick.start(runtime, home)
         running.enter_context(listening(config.http, routes))
-        if app and tokens and runtime.socket:
-            running.enter_context(socket_mode(app, tokens.app, runtime.scheduler, runtime.socket))
+        requests = running.enter_context(ExitStack())
         running.callback(runtime.stopping.set)
 
+        # The watchdog does not wait for Slack: its alerts do, in the outbox.
         for cache in runtime.caches.values():
             cache.start()
         runtime.scheduler.resume()
-        started.set()
-        mode = "off" if not tokens else "socket" if tokens.app else "http"
-        log.info("Started.", extra={"clusters": list(runtime.caches), "listen": config.http.listen, "slack": mode})
+        if tokens and sign_in and (slack := sign_in.wait(stopping)):
+            _register_listeners(replace(runtime, workspace=slack.workspace), slack.app, watched, home)
+            if runtime.socket:
+                requests.enter_context(socket_mode(slack.app, tokens.app, runtime.scheduler, runtime.socket))
+            else:
+                routes["POST", EVENTS_PATH] = events_route(slack.app, tokens.signing_secret)
+        if not stopping.is_set():
+            started.set()
+            mode = "off" if not tokens else "socket" if tokens.app else "http"
+            log.info("Started.", extra={"clusters": list(caches), "listen": config.http.listen, "slack": mode})
         # With no timeout, a signal delivered to another thread would not wake this one.
-        while not runtime.stopping.wait(0.5):
+        while not stopping.wait(0.5):
             pass
         log.info("Stopping, once the work in hand is done.")
     log.info("Stopped.")
 
 
-def _register_handlers(runtime: Runtime, app: App | None) -> None:
-    """Registers the watchdog's jobs and Slack's listeners. The jobs first run once the scheduler is resumed."""
-    home = connect_own() or next(iter(runtime.caches.values())).api
-    watched, config = tick.start(runtime, home), runtime.config
-    if app:
-        alerts = AlertActions(watched, config.watchdog, config.slack, runtime.poster, runtime.cpu_queue)
-        stores = {name: each.store for name, each in watched.items()}
-        asker = Asker(config, runtime.caches, runtime.surveys, runtime.cpu_queue)
-        dispatcher = Dispatcher(runtime, asker, Incidents(stores, runtime.caches, runtime.workspace.url))
-        command.register(app, dispatcher)
-        mention.register(app, dispatcher, alerts)
-        alert_buttons.register(app, dispatcher, alerts)
-        shortcut.register(app, dispatcher, alerts)
-        fix_buttons.register(app, runtime, home)
+def _register_listeners(runtime: Runtime, app: App, watched: dict[str, WatchedCluster], home: Api) -> None:
+    config = runtime.config
+    alerts = AlertActions(watched, config.watchdog, runtime.poster, runtime.cpu_queue)
+    stores = {name: each.store for name, each in watched.items()}
+    asker = Asker(config, runtime.caches, runtime.surveys, runtime.cpu_queue)
+    dispatcher = Dispatcher(runtime, asker, Incidents(stores, runtime.caches, runtime.workspace.url))
+    command.register(app, dispatcher)
+    mention.register(app, dispatcher, alerts)
+    alert_buttons.register(app, dispatcher, alerts)
+    shortcut.register(app, dispatcher, alerts)
+    fix_buttons.register(app, runtime, home)
 
 
 def _caches(config: Config, kubeconfig: str) -> dict[str, Cache]:
@@ -120,16 +123,16 @@ def _caches(config: Config, kubeconfig: str) -> dict[str, Cache]:
 
 
 def _runtime(
-    config: Config, caches: dict[str, Cache], slack: SignedIn | None, stopping: threading.Event, *, socket: bool
+    config: Config, caches: dict[str, Cache], client: WebClient | None, stopping: threading.Event, *, socket: bool
 ) -> Runtime:
-    poster: Poster = SlackPoster(slack.client) if slack else LogPoster()
+    poster: Poster = SlackPoster(client) if client else LogPoster()
     return Runtime(
         config=config,
         caches=caches,
         poster=RetryingPoster(poster, stopping),
         direct_poster=poster,
-        client=slack.client if slack else None,
-        workspace=slack.workspace if slack else Workspace("", "", "", frozenset()),
+        client=client,
+        workspace=Workspace("", "", "", frozenset()),
         socket=Availability() if socket else None,
         surveys={name: Surveys(config.watchdog.interval) for name in caches},
         cpu_queue=CpuQueue(caches),

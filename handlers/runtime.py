@@ -26,7 +26,7 @@ class Runtime:
     poster: Poster  # waits out a rate limit or a short outage
     direct_poster: Poster  # one attempt, no waiting
     client: WebClient | None  # None with --no-slack
-    workspace: Workspace  # has no teams with --no-slack
+    workspace: Workspace  # empty but for Slack's listeners, which are registered once the bot has signed in
     socket: Availability | None  # whether the Socket Mode connection is open; None in the other modes
     surveys: Mapping[str, Surveys]  # by cluster name
     cpu_queue: CpuQueue

@@ -1,9 +1,9 @@
 """Schedules the watchdog: each cluster has its own tick and its own Lease, so that one that is down slows no other."""
 
+import functools
 import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from apscheduler.executors.pool import ThreadPoolExecutor
@@ -19,6 +19,7 @@ from bot.services.common import metrics
 from bot.services.watchdog.actions import WatchedCluster
 from bot.services.watchdog.channel_limit import ChannelLimit
 from bot.services.watchdog.duty import PROBE_SECONDS, Role, SlackHealth, role_of
+from bot.services.watchdog.earlier_posts import EarlierPosts, OwnPosts
 from bot.services.watchdog.heartbeat import Heartbeat
 from bot.services.watchdog.loop import Dependencies, Watchdog
 from bot.services.watchdog.messages import MessageBuilder
@@ -28,6 +29,7 @@ from bot.services.watchdog.orphans import Orphans
 from bot.services.watchdog.rate_limiter import RateLimiter
 from bot.slack.history import own_posts
 from bot.slack.probes import installation
+from bot.slack.workspace import identify
 from handlers.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -49,7 +51,7 @@ def start(runtime: Runtime, home: Api) -> dict[str, WatchedCluster]:
     # APScheduler warns of each overlapping run, which is routine in an outage. Heartbeat reports a job that hangs.
     logging.getLogger("apscheduler.scheduler").setLevel(logging.ERROR)
 
-    access, limit, watched = _slack_access(runtime), ChannelLimit(), {}
+    access, posts, limit, watched = _slack_access(runtime), _own_posts(runtime), ChannelLimit(), {}
     lease_names = leader_leases(runtime.caches, log_only=client is None)
     speaker = max(runtime.caches, key=lambda name: runtime.caches[name].api.host == home.host)
     for name, cache in runtime.caches.items():
@@ -58,34 +60,42 @@ def start(runtime: Runtime, home: Api) -> dict[str, WatchedCluster]:
         store = StateStore(StateMap(home, name), log_only=client is None)
         builder = MessageBuilder(name, offer(runtime.config), slack, cache)
         observer = Observer(cache, runtime.surveys[name], config, slack)
-        notifier = Notifier(name, store, access, builder, fallback_channels(name, config))
+        earlier = EarlierPosts(posts, name, home.namespace)
+        notifier = Notifier(name, store, access, earlier, builder, fallback_channels(name, config))
         socket = runtime.socket if name == speaker else None
         needs = Dependencies(access.health, lease, store, name == speaker, socket, limit)
         watched[name] = WatchedCluster(observer, store, lease, builder)
-        orphans = Orphans(name, access.own_posts, config)
-        _schedule(runtime, name, Watchdog(observer, notifier, orphans, needs, config), watched[name])
+        orphans = Orphans(earlier, config)
+        _schedule(runtime, name, Watchdog(observer, notifier, orphans, needs, config), watched[name], access.health)
     metrics.LEADER.set_function(lambda: any(each.lease.held for each in watched.values()))
     return watched
 
 
 def _slack_access(runtime: Runtime) -> SlackAccess:
     client = runtime.client
-    health = SlackHealth(partial(installation, client) if client else lambda: None)
+    health = SlackHealth(functools.partial(installation, client) if client else lambda: None)
     _every(runtime, "check of Slack", PROBE_SECONDS, health.probe)
     metrics.SLACK_REACHABLE.set_function(lambda: health.reachable.works)
-    posts = partial(own_posts, client, runtime.workspace.bot_user) if client else lambda *_: ()
-    return SlackAccess(runtime.direct_poster, posts, RateLimiter(1 if client else 0, runtime.stopping), health)
+    return SlackAccess(runtime.direct_poster, RateLimiter(1 if client else 0, runtime.stopping), health)
 
 
-def _schedule(runtime: Runtime, name: str, watchdog: Watchdog, watched: WatchedCluster) -> None:
+def _own_posts(runtime: Runtime) -> OwnPosts:
+    """The watchdog may start before the bot has signed in, so it asks for the bot's user when it first needs that."""
+    if (client := runtime.client) is None:
+        return lambda *_: ()
+    bot_user = functools.cache(lambda: identify(client).bot_user)
+    return lambda channel, thread_ts, oldest: own_posts(client, bot_user(), channel, thread_ts, oldest)
+
+
+def _schedule(runtime: Runtime, name: str, watchdog: Watchdog, watched: WatchedCluster, slack: SlackHealth) -> None:
     ticks = _every(runtime, f"watchdog of {name}", runtime.config.watchdog.interval.total_seconds(), watchdog.tick)
     ticked_in: object = None
 
     def renew_lease() -> None:
         nonlocal ticked_in
         watchdog.renew_lease()
-        # Tick at once on coming on duty, or when the cluster has just loaded, instead of after a full interval.
-        turn = watched.lease.term, role_of(watched.lease) is Role.FOLLOWER
+        # Tick at once on coming on duty, when the cluster has just loaded, or when Slack is back.
+        turn = watched.lease.term, role_of(watched.lease) is Role.FOLLOWER, slack.reachable.works
         if watched.observer.cache.synced and ticked_in != turn and not runtime.stopping.is_set():
             ticked_in = turn
             ticks.modify(next_run_time=datetime.now(UTC))

@@ -57,7 +57,8 @@ def with_notified(
     told = {member.destination.key: False for member in about}
     routes = told | group.damping.routes | {member.destination.key: True for member in pinged}
     down = len(_down(members)) if members and group.grouping is Grouping.OVERFLOW else group.damping.down
-    return replace(group, records=records).with_damping(routes=routes, down=down)
+    fault = next(iter(about[0].faults), "") if about and len(records) == 1 else group.damping.fault
+    return replace(group, records=records).with_damping(routes=routes, down=down, fault=fault)
 
 
 def _down(members: Sequence[FiringAlert]) -> list[FiringAlert]:

@@ -44,6 +44,12 @@ class FiringAlert(Struct, frozen=True):
         return digest(self.primary.root.key, size=4) if self.primary.root else ""
 
     @property
+    def faults(self) -> list[str]:
+        """The roots that someone has to mend, such as an image. Those of dead or full nodes can shift."""
+        lasting = (each for each in self.findings if each.outlook is Outlook.NEEDS_CHANGE and not each.outage)
+        return [digest(each.root.key, size=4) for each in lasting if each.root]
+
+    @property
     def severity(self) -> Severity:
         return severity_of(self.primary.impact)
 
@@ -110,7 +116,9 @@ class View(Struct, frozen=True, kw_only=True):
 
     def _overflowing(self, group: AlertGroup, state: State) -> list[FiringAlert]:
         """The first overflow group also takes the alerts of channels that could not get one."""
-        channels = [each.channel for each in state.groups.values() if each.grouping is Grouping.OVERFLOW]
+        channels = [each.channel for each in state.shared_groups(Grouping.OVERFLOW)]
+        if group.delivery.replies_refused or not channels:
+            return []
         placed = ((alert, self.channel_of(alert, state)) for alert in self.ungrouped(state))
         return [alert for alert, own in placed if group.channel == (own if own in channels else channels[0])]
 

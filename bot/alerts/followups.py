@@ -51,6 +51,7 @@ def with_next_notification(
     expected = {member.key for member in calm if damping.plan_awaits_eviction and member.primary.outage}
     if changed := [each for each in calm if each.key not in expected and _cause_changed(group, each, view, config)]:
         was = group.records[changed[0].key].notified_cause
+        was = "" if was == changed[0].primary.cause else was
         return _queue(group.with_damping(changes=damping.changes + 1), NotificationKind.CHANGED, changed, view, was=was)
     # The parent shows new members at once. The reply waits, so that it can name later ones too.
     if newcomers and silent_for >= 2 * pending_for:

@@ -52,7 +52,7 @@ def assign_groups(state: State, view: View, resolve_after: float) -> State:
         group = known or _new_group(state, view, alerts[0], channel)
         state = _leave_former_groups(state, group_ids, alerts, group)
         if group:
-            state = state.with_group(_join(group, alerts, view.now))
+            state = state.with_group(joined(group, alerts, view.now))
     return _overflow(state, view)
 
 
@@ -95,7 +95,8 @@ def _same_incident(
     """The group to go back to: one of the same subject and root. Where no root is known, the cause stands for it."""
     for alert in alerts:
         group = state.groups.get(group_ids.get(alert.key, ""))
-        if group and group.channel == channel:
+        # An alert that is still open keeps its thread, though new ones may go to another channel by now.
+        if group and (group.channel == channel or (group.delivery.ts and not group.ending)):
             record = group.records[alert.key]
             if record.root == alert.root and (alert.root or record.notified_cause == alert.primary.cause):
                 return group
@@ -121,14 +122,12 @@ def _leave_former_groups(
 
 def _new_group(state: State, view: View, first: FiringAlert, channel: str) -> AlertGroup | None:
     """A new group, or the channel's storm group during a storm. None if the state is full."""
-    ordinary = [group for group in state.groups.values() if group.grouping is not Grouping.OVERFLOW]
     in_storm = is_full(state, channel, view.parents_elsewhere.get(channel, 0))
-    for group in ordinary if in_storm else ():
+    for group in state.shared_groups(Grouping.STORM) if in_storm else ():
         recent = view.now - group.opened_at < STORM_SECONDS or not (group.delivery.ts or group.ending)
-        closed = group.ending and not group.ending.resolved  # its thread may be why: a reply there was refused
-        if group.grouping is Grouping.STORM and group.channel == channel and recent and not closed:
+        if group.channel == channel and recent:
             return group
-    if len(ordinary) >= MAX_GROUPS:
+    if sum(group.grouping is not Grouping.OVERFLOW for group in state.groups.values()) >= MAX_GROUPS:
         return None
     return _opened(view, first, channel, Grouping.STORM if in_storm else Grouping.ROOT)
 
@@ -143,7 +142,7 @@ def _opened(view: View, first: FiringAlert, channel: str, grouping: Grouping) ->
     )
 
 
-def _join(group: AlertGroup, alerts: Sequence[FiringAlert], now: int) -> AlertGroup:
+def joined(group: AlertGroup, alerts: Sequence[FiringAlert], now: int) -> AlertGroup:
     still_open, group = group.ending is None, _reopened(group, now)
     records = dict(group.records)
     for alert in alerts:
@@ -173,7 +172,7 @@ def _reopened(group: AlertGroup, now: int) -> AlertGroup:
 
 
 def _overflow(state: State, view: View) -> State:
-    groups = {group.channel: group for group in state.groups.values() if group.grouping is Grouping.OVERFLOW}
+    groups = {group.channel: group for group in state.shared_groups(Grouping.OVERFLOW)}
     worst: dict[str, FiringAlert] = {}
     for alert in view.ungrouped(state):
         worst.setdefault(view.channel_of(alert, state), alert)

@@ -153,12 +153,12 @@ def _is_done_with(group: AlertGroup, ended_for: int, retention: int, now: int) -
 
 
 def _updated_records(group: AlertGroup, view: View, resolve_after: float, retention: int) -> dict[str, AlertRecord]:
-    records = {}
+    records, fault = {}, group.damping.fault if group.summary.subjects == 1 else ""
     for key, record in group.records.items():
         cleared_for = view.now - record.cleared_at if record.cleared_at else -1
         if alert := view.firing.get(key):
             # Leave a resolved record as it is: once the alert is due again, it may be assigned to another group.
-            records[key] = record if cleared_for >= resolve_after else _still_firing(record, alert, view)
+            records[key] = record if cleared_for >= resolve_after else _still_firing(record, alert, fault, view)
         elif _cannot_observe(record, view) or _drain_unobserved(group, view) or awaits_next_run(group, view):
             records[key] = record
         elif cleared_for < resolve_after + retention or group.cleared_at or key in view.muted:
@@ -166,7 +166,7 @@ def _updated_records(group: AlertGroup, view: View, resolve_after: float, retent
     return records
 
 
-def _still_firing(record: AlertRecord, alert: FiringAlert, view: View) -> AlertRecord:
+def _still_firing(record: AlertRecord, alert: FiringAlert, fault: str, view: View) -> AlertRecord:
     improved_at = (record.improved_at or view.now) if alert.severity < record.notified_severity else 0
     if improved_at and view.now - improved_at >= RELAPSE_SECONDS:
         record, improved_at = replace(record, notified_severity=alert.severity), 0
@@ -175,7 +175,8 @@ def _still_firing(record: AlertRecord, alert: FiringAlert, view: View) -> AlertR
         return replace(record, cause_changed_at=0)
     cause_changed = record.notified_cause and all(finding.cause != record.notified_cause for finding in alert.findings)
     root = alert.root or (record.root if cause_changed or alert.primary.outlook is Outlook.CLEARING else "")
-    return replace(record, root=root, cause_changed_at=(record.cause_changed_at or view.now) if cause_changed else 0)
+    changed = cause_changed or (fault and alert.faults and fault not in alert.faults)
+    return replace(record, root=root, cause_changed_at=(record.cause_changed_at or view.now) if changed else 0)
 
 
 def _cannot_observe(record: AlertRecord, view: View) -> bool:

@@ -1,24 +1,21 @@
 """The outbox: the messages that a state has queued for Slack, and the state after each is sent or refused."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.alerts.firing import FiringAlert, View
+from bot.alerts.firing import View
 from bot.alerts.routing import usable_channel
 from bot.alerts.state import (
     AlertGroup,
-    AlertRecord,
     Delivery,
     Ending,
-    Notice,
     Notification,
     NotificationKind,
-    Severity,
     State,
     Summary,
-    UpgradeWarning,
+    Unthreaded,
     digest,
 )
 from bot.model.words import clipped
@@ -29,14 +26,12 @@ _URGENT = (NotificationKind.PARENT, NotificationKind.ESCALATED)
 class PostNotice(Struct, frozen=True):
     """A message that belongs to no alert."""
 
-    notice: Notice | UpgradeWarning
-    channel: str
+    notice: Unthreaded
+    channel: str  # its own, or a fallback
 
     @property
     def id(self) -> str:
-        if isinstance(self.notice, UpgradeWarning):
-            return f"upgrade-{self.notice.upgrade}-{self.notice.channel}"
-        return f"{self.notice.kind}-{self.notice.channel}-{self.notice.since}{'-over' if self.notice.over else ''}"
+        return self.notice.id
 
     @property
     def queued_at(self) -> int:
@@ -105,17 +100,15 @@ def pending_actions(state: State, view: View | None, fallbacks: Sequence[str] = 
     posts.sort(key=lambda post: (post.notification.kind not in _URGENT, post.queued_at))
     edits.sort(key=lambda edit: (edit.group.ending is None, edit.group.delivery.posted_at))
     # An outage's notices go in order, or a channel's last word could be of one that is over.
-    oldest = {(notice.kind, notice.channel): notice for notice in reversed(state.notices)}
-    unthreaded: list[Notice | UpgradeWarning] = [*oldest.values(), *state.upgrade_warnings]
-    notices = (PostNotice(each, usable_channel(each.channel, fallbacks, state.refusals)) for each in unthreaded)
+    oldest = {(notice.topic, notice.channel): notice for notice in reversed(state.unthreaded())}
+    notices = (PostNotice(each, usable_channel(each.channel, fallbacks, state.refusals)) for each in oldest.values())
     return [*notices, *posts, *edits]
 
 
 def post_ids(state: State) -> set[str]:
     """The ids of all queued posts. Unlike edits, these must not be sent twice."""
-    unthreaded: list[Notice | UpgradeWarning] = [*state.notices, *state.upgrade_warnings]
     queued = (Post(group, each).id for group in state.groups.values() for each in group.delivery.queued)
-    return {*queued, *(PostNotice(notice, notice.channel).id for notice in unthreaded)}
+    return {*queued, *(notice.id for notice in state.unthreaded())}
 
 
 def mark_sent(state: State, action: Action, ts: str, now: int, *, current: bool = True) -> State:
@@ -138,24 +131,6 @@ def mark_sent(state: State, action: Action, ts: str, now: int, *, current: bool 
     if isinstance(action, Edit) or action.is_parent or action.notification.kind is NotificationKind.UPDATE:
         group = group.with_delivery(posted_hash=action.group.delivery.desired_hash if current else "", posted_at=now)
     return state.with_group(group)
-
-
-def adopted(
-    state: State, post: Post, group_id: str, announced: Mapping[str, Severity], members: Iterable[FiringAlert]
-) -> State:
-    """Takes over a parent that was found in Slack, with its group's id, to which its buttons point.
-
-    What that parent has not `announced` is still news.
-    """
-    if (group := state.groups.get(post.group.id)) is None:
-        return state
-    records = {
-        key: replace(record, notified_severity=announced[key]) if key in announced else AlertRecord("", record.root)
-        for key, record in group.records.items()
-    }
-    told = sorted((announced[each.key], each.destination.key) for each in members if each.key in announced)
-    group = group.with_damping(routes={route: severity > Severity.SERVING for severity, route in told})
-    return state.without_group(group.id).with_group(replace(group, id=group_id, records=records))
 
 
 def parent_lost(state: State, group_id: str) -> State:

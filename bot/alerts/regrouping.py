@@ -32,6 +32,13 @@ def closed(state: State, group_id: str, now: int) -> State:
     return state.with_group(ended(replace(group, records={}, cleared_at=now), Ending(now, resolved=False)))
 
 
+def replies_refused(state: State, group_id: str, now: int) -> State:
+    """Closes the group for good. A new parent then shows whether the channel refuses that too."""
+    if group := state.groups.get(group_id):
+        state = state.with_group(group.with_delivery(replies_refused=True))
+    return closed(state, group_id, now)
+
+
 def moved(state: State, group_id: str, channel: str, view: View) -> State:
     """Gives a group that has no parent another channel."""
     if (group := state.groups.get(group_id)) is None or group.channel == channel:

@@ -7,7 +7,7 @@ releases read the stored keys, so a renamed field keeps its key with `field(name
 from collections.abc import Sequence
 from enum import IntEnum, StrEnum
 from hashlib import blake2b
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from msgspec import Struct, field, structs
 
@@ -59,7 +59,7 @@ class AlertRecord(Stored, frozen=True, array_like=True):
     notified_cause: str  # the cause last posted; empty until the alert has been announced
     root: str = ""
     cleared_at: int = 0  # since when none of its pods is Pending
-    cause_changed_at: int = 0  # since when `notified_cause` is no longer among its causes
+    cause_changed_at: int = 0  # since when `notified_cause` or its group's `fault` no longer holds
     notified_severity: Severity = Severity.SERVING
     improved_at: int = 0  # since when it is less severe than that
 
@@ -88,7 +88,7 @@ class Notification(Stored, frozen=True):
     at: int
     keys: tuple[str, ...] = ()  # the first few subjects that it is about, worst first
     count: int = 0  # how many there are in all; for a card, which of the subject's diagnoses
-    previous_cause: str = field(default="", name="was")  # the cause before a change
+    previous_cause: str = field(default="", name="was")  # the cause before a change; empty if only the root changed
     broadcast: bool = False
     mentions: tuple[str, ...] = ()
     suffix: str = ""  # of its id: two replicas that act apart may give one serial to different news
@@ -149,6 +149,7 @@ class Damping(Stored, frozen=True):
     plan_awaits_eviction: bool = False  # it was made before Kubernetes had replaced some stranded pods
     routes: dict[str, bool] = field(default_factory=dict)  # each route that was told, and whether it was pinged
     down: int = 0  # in an overflow group, which has no records: how many subjects are known to be down
+    fault: str = ""  # in a group of one subject: the first of its `faults` when it was last posted
 
 
 class Snooze(Stored, frozen=True):
@@ -169,6 +170,7 @@ class Delivery(Stored, frozen=True):
     posted_hash: str = ""  # of what it shows now
     posted_at: int = 0
     edits_refused: bool = False
+    replies_refused: bool = False  # so the thread is closed, and never reopens
 
     @property
     def outdated(self) -> bool:
@@ -229,6 +231,14 @@ class OutageKind(StrEnum):
     SOCKET = "socket"  # the Socket Mode connection is lost
 
 
+# A notice's `kind` in metrics and logs: while its outage lasts, and when that is over.
+_NOTICE_LABELS = {
+    OutageKind.CLUSTER: ("blind", "back"),
+    OutageKind.STORE: ("trouble", "stored"),
+    OutageKind.SOCKET: ("disconnected", "connected"),
+}
+
+
 class Notice(Stored, frozen=True):
     """A queued message about the bot itself."""
 
@@ -238,6 +248,18 @@ class Notice(Stored, frozen=True):
     since: int
     at: int
     reason: str = ""
+
+    @property
+    def topic(self) -> str:
+        return self.kind
+
+    @property
+    def id(self) -> str:
+        return f"{self.topic}-{self.channel}-{self.since}{'-over' if self.over else ''}"
+
+    @property
+    def label(self) -> str:
+        return _NOTICE_LABELS[self.kind][self.over]
 
 
 class UpgradeWarning(Stored, frozen=True):
@@ -249,6 +271,22 @@ class UpgradeWarning(Stored, frozen=True):
     pool: str
     lines: tuple[str, ...]  # within the scope of `channel`
     workloads: int
+    label: ClassVar[str] = "forecast"
+
+    @property
+    def topic(self) -> str:
+        return f"upgrade-{self.upgrade}-{self.channel}"
+
+    id = topic
+
+    @property
+    def since(self) -> int:
+        """Another replica may have given the same warning up to a day earlier."""
+        return self.at - 86400
+
+
+# A message that belongs to no alert. Those of one `topic` follow each other, and none is older than `since`.
+Unthreaded = Notice | UpgradeWarning
 
 
 class State(Stored, frozen=True, kw_only=True):
@@ -268,6 +306,19 @@ class State(Stored, frozen=True, kw_only=True):
 
     def without_group(self, group_id: str) -> "State":
         return structs.replace(self, groups={id_: group for id_, group in self.groups.items() if id_ != group_id})
+
+    def shared_groups(self, grouping: Grouping) -> list[AlertGroup]:
+        """Those that can take in further alerts, which may reopen them."""
+        return [
+            each for each in self.groups.values() if each.grouping is grouping and not each.delivery.replies_refused
+        ]
+
+    def known_ids(self) -> set[str]:
+        """Those of its groups, present and past."""
+        return {*self.groups, *(past.id for past in self.history)}
+
+    def unthreaded(self) -> tuple[Unthreaded, ...]:
+        return *self.notices, *self.upgrade_warnings
 
     def group_ids(self) -> dict[str, str]:
         """Maps each recorded alert's key to the id of its group."""

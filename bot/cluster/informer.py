@@ -92,6 +92,10 @@ class Cache:
         errors = [self._reflectors[kind].error for kind in REQUIRED_KINDS] if self._watching else [self._version_error]
         return str(next(filter(None, errors), ""))
 
+    def gap(self, kind: Kind) -> Gap | None:
+        """Whether a watched kind is forbidden or stale now. It is cheaper than a snapshot."""
+        return self._reflectors[kind].gap
+
     def snapshot(self) -> Snapshot:
         # A kind that recovers or fails while we copy counts as having a gap.
         before = self._gaps()

@@ -31,10 +31,9 @@ def follow_up(notification: Notification, group: AlertGroup, members: Sequence[F
                 if notification.count > 1
                 else ""
             )
-            first = _names(about[:1], scope)
-            return (
-                f"The cause has changed for {first}: {notification.previous_cause} → {about[0].primary.cause}.{others}"
-            )
+            first, was = about[0].primary, notification.previous_cause
+            change = f"{was} → {first.cause}." if was else line(what_is_wrong(first, scope), 200)
+            return f"The cause has changed for {_names(about[:1], scope)}: {change}{others}"
         case NotificationKind.REOPENED if about:
             return f"Reopened: {names} {'is' if notification.count == 1 else 'are'} {_state(about)}."
         case NotificationKind.STALLED if (upgrade := view.upgrade_behind(members)) and upgrade.stalled:

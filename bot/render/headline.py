@@ -15,6 +15,7 @@ OUTLOOKS = {
     Outlook.NEEDS_CHANGE: "This will not clear by itself.",
 }
 MARKS = {Impact.DOWN: "🔴", Impact.DEGRADED: "🟠", Impact.NONE: "⏸", None: "⏸"}
+_HELD = "held in a queue"
 _STATES = {Impact.DOWN: " is down:", Impact.DEGRADED: " is degraded:", Impact.NONE: ":", None: ":"}
 
 
@@ -29,12 +30,16 @@ def what_is_wrong(finding: Finding, scope: Scope = everything) -> str:
     return prose(finding.headline, scope)
 
 
+def pods_by_state(finding: Finding) -> dict[str, int]:
+    numbers = {"Pending": finding.pending, "stranded": finding.stranded, "blocking a drain": finding.blocking}
+    return {state: number for state, number in (numbers | {_HELD: finding.held}).items() if number}
+
+
 def waiting_pods(finding: Finding) -> str:
     """Such as "3 Pending"."""
-    numbers = {"Pending": finding.pending, "stranded": finding.stranded, "blocking a drain": finding.blocking}
-    numbers[f"pod{'' if finding.held == 1 else 's'} held in a queue"] = finding.held
     refused = "no new pod could be created" if finding.serving else "no pod could be created"
-    return " and ".join(f"{number:,} {state}" for state, number in numbers.items() if number) or refused
+    numbers = pods_by_state(finding).items()
+    return " and ".join(f"{count(n, 'pod') if state == _HELD else f'{n:,}'} {state}" for state, n in numbers) or refused
 
 
 def pending_summary(finding: Finding, now: datetime | None) -> str:

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from bot.alerts.summary import headline_of, shared_root
 from bot.inventory.outages import TOGETHER
 from bot.model.cause import Impact
-from bot.model.diagnosis import Finding, Root
+from bot.model.diagnosis import Finding, Root, merged
 from bot.model.kinds import Kind
 from bot.model.sentences import Scope
 from bot.model.words import count, listed, sentences, span
 from bot.render.blocks import bold, bullets, paragraph
-from bot.render.headline import MARKS, OUTLOOKS, subject, title, verdict, waiting_pods, what_is_wrong
+from bot.render.headline import MARKS, OUTLOOKS, pods_by_state, subject, title, verdict, waiting_pods, what_is_wrong
 from bot.render.message import Block
 from bot.render.text import line
 
@@ -61,13 +61,8 @@ def _availability(finding: Finding, with_cause: bool) -> str:
 
 
 def totals(findings: Sequence[Finding]) -> str:
-    numbers = {
-        "Pending": sum(finding.pending for finding in findings),
-        "stranded": sum(finding.stranded for finding in findings),
-        "blocking a drain": sum(finding.blocking for finding in findings),
-    }
-    pods, workloads = sum(numbers.values()), count(len(findings), "workload")
-    state = " or ".join(state for state, number in numbers.items() if number)
+    numbers = Counter(pods_by_state(merged(findings)))
+    pods, workloads, state = numbers.total(), count(len(findings), "workload"), " or ".join(numbers)
     return f"{count(pods, 'pod')} of {workloads} {state}" if pods else f"{workloads} unable to create pods"
 
 

@@ -1,6 +1,6 @@
 """The watchdog's messages that belong to no alert: about itself, and about the rest of an upgrade."""
 
-from bot.alerts.state import Notice, OutageKind, UpgradeWarning
+from bot.alerts.state import Notice, OutageKind, Unthreaded, UpgradeWarning
 from bot.model.words import count
 from bot.render.blocks import headed, notice
 from bot.render.message import Message
@@ -8,7 +8,11 @@ from bot.render.text import line
 from bot.render.times import clock, lasting
 
 
-def watchdog_notice(about: Notice, cluster: str) -> Message:
+def unthreaded(about: Unthreaded, cluster: str, *, with_names: bool) -> Message:
+    return _outage(about, cluster) if isinstance(about, Notice) else _upgrade_warning(about, cluster, with_names)
+
+
+def _outage(about: Notice, cluster: str) -> Message:
     since, lasted = clock(about.since), lasting(about.at - about.since)
     match about.kind, about.over:
         case OutageKind.CLUSTER, False:
@@ -30,7 +34,7 @@ def watchdog_notice(about: Notice, cluster: str) -> Message:
     return notice(f"✅ pendingbot is connected to Slack again after {lasted}. Ask again what it did not answer.")
 
 
-def upgrade_warning(warning: UpgradeWarning, cluster: str, *, with_names: bool) -> Message:
+def _upgrade_warning(warning: UpgradeWarning, cluster: str, with_names: bool) -> Message:
     which, more = f" of {warning.pool}" if warning.pool else "", warning.workloads - len(warning.lines)
     first = f"⚠️ The rest of the upgrade{which} will strand or block {count(warning.workloads, 'workload')} ({cluster})"
     lines = (*warning.lines, f"And {more:,} more." if more > 0 and warning.lines else "") if with_names else ()

@@ -23,10 +23,11 @@ class Tag(Struct, frozen=True, omit_defaults=True):
     """The metadata of one of the watchdog's posts. The whole workspace can read it, so it holds no names."""
 
     id: str
-    cluster: str = ""  # a digest
-    subjects: str = ""  # of a parent: the first few that it announced, each as key=severity
+    cluster: str = ""  # a digest of its name and the bot's namespace
+    subjects: str = ""  # of a parent or an escalation: the first few that are announced, each as key=severity
     members: str = ""  # of a reply: the keys of the first few subjects that its alert has by then
     ended: bool = False  # it tells of its alert's end
+    uid: str = ""  # a digest of the UID of the cluster's kube-system; empty while that has not been read
 
 
 class Posted(Struct, frozen=True):

@@ -27,7 +27,9 @@ def probes(runtime: Runtime, started: threading.Event) -> dict[tuple[str, str], 
     def readiness(environ: WSGIEnvironment) -> list[str]:
         if runtime.stopping.is_set():
             return ["stopping"]
-        return _loading(runtime.caches, is_trusted(environ, token_file)) if started.is_set() else ["starting"]
+        if not started.is_set():
+            return ["waiting for Slack" if runtime.client else "starting"]
+        return _loading(runtime.caches, is_trusted(environ, token_file))
 
     def scrape(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         for name, cache in runtime.caches.items():
@@ -36,14 +38,6 @@ def probes(runtime: Runtime, started: threading.Event) -> dict[tuple[str, str], 
         return (with_names if is_trusted(environ, token_file) else without_names)(environ, start_response)
 
     return {("GET", "/healthz"): _probe(liveness), ("GET", "/readyz"): _probe(readiness), ("GET", "/metrics"): scrape}
-
-
-def probes_before_sign_in() -> dict[tuple[str, str], WSGIApplication]:
-    return {
-        ("GET", "/healthz"): _probe(lambda _: []),
-        ("GET", "/readyz"): _probe(lambda _: ["waiting for Slack"]),
-        ("GET", "/metrics"): make_wsgi_app(metrics.REGISTRY),
-    }
 
 
 def _probe(find_problems: Callable[[WSGIEnvironment], list[str]]) -> WSGIApplication:

@@ -18,6 +18,7 @@ from bot.model.diagnosis import Finding, Root
 from bot.model.snapshot import Site, Snapshot
 from bot.render.card import no_buttons
 from bot.services.watchdog.duty import SlackHealth
+from bot.services.watchdog.earlier_posts import EarlierPosts
 from bot.services.watchdog.messages import MessageBuilder
 from bot.services.watchdog.notifier import Notifier, SlackAccess, Turn
 from bot.services.watchdog.orphans import Orphans
@@ -25,6 +26,7 @@ from bot.services.watchdog.rate_limiter import RateLimiter
 from bot.slack.errors import MessageGone
 from bot.slack.history import Posted, Tag
 from bot.slack.poster import EditOf
+from tests.builders import make
 from tests.render.samples import evidence, ref
 from tests.rig.slack_limits import validate
 from tests.rig.slack_message import pings, plain_text
@@ -122,11 +124,12 @@ class AtOnce:
 
 
 class Stage:
-    def __init__(self, scopes=None, **config):
-        """`scopes` gives the namespaces that each limited channel may see."""
+    def __init__(self, scopes=None, uid="first", bot_namespace="pendingbot", **config):
+        """`scopes` gives the namespaces that each limited channel may see. `uid` is that of kube-system."""
         self.scopes = SlackConfig(channels=tuple(ChannelScope(*entry) for entry in (scopes or {}).items()))
         self.config = WatchdogConfig(**{"channel": "C1"} | config)
-        self.snapshot = Snapshot(Site("prod"), START)
+        self.snapshot = Snapshot(Site("prod"), START).changed([make("Namespace", "kube-system", {"uid": uid})])
+        self.bot_namespace = bot_namespace
         self.slack, self.config_map = Channel(lambda: self.now.timestamp()), ConfigMap()
         self.live = ()  # the Pending pods that the API server lists; None while it does not answer
         self.restart()
@@ -135,11 +138,12 @@ class Stage:
         health = SlackHealth(lambda: None)
         health.probe()
         search = lambda *asked: self.slack.own_posts(*asked)  # noqa: E731 - tests replace the method
-        access = SlackAccess(self.slack, search, RateLimiter(0, threading.Event()), health)
+        access = SlackAccess(self.slack, RateLimiter(0, threading.Event()), health)
         self.store, builder = StateStore(self.config_map), MessageBuilder("prod", no_buttons, self.scopes)
-        self.notifier = Notifier("prod", self.store, access, builder, fallback_channels("prod", self.config))
+        earlier = EarlierPosts(search, "prod", self.bot_namespace)
+        self.notifier = Notifier("prod", self.store, access, earlier, builder, fallback_channels("prod", self.config))
         self.notifier._cards._thread = AtOnce()
-        self.orphans = Orphans("prod", search, self.config)
+        self.orphans = Orphans(earlier, self.config)
         self.continuous, self.view, self.state = False, None, State()
 
     @property

@@ -17,6 +17,7 @@ from bot.render import alerts
 from bot.render.blocks import notice
 from bot.services.watchdog.messages import MessageBuilder
 from bot.slack.errors import BadCredentials, CannotPost, MaybePosted, NotSent, SlackFailure
+from bot.slack.poster import EditOf
 from tests.alerts.stage import CORDON, Stage, finding, is_open
 
 
@@ -418,3 +419,122 @@ def test_with_no_default_channel_notices_go_to_the_routes_of_the_cluster():
     routes = (Route(clusters=("dev",), channel="C1"), Route(channel="C2"), Route(clusters=("prod",), channel="C2"))
 
     assert notice_channels("prod", WatchdogConfig(routes=routes)) == ("C2",)
+
+
+def test_an_overflow_whose_channel_begins_to_refuse_falls_back(monkeypatch):
+    for module in (grouping, lifecycle):
+        monkeypatch.setattr(module, "MAX_GROUPS", 1)
+    stage, open_alerts = Stage(routes=TO_C2), [finding(), finding("api")]
+    stage.run(6, *open_alerts)
+    send = stage.slack.send
+
+    def refusing_posts(to, message):
+        if to.channel == "C2" and not isinstance(to, EditOf):
+            raise SlackFailure("no_permission")
+        return send(to, message)
+
+    stage.slack.send = refusing_posts
+    stage.run(2.5, *open_alerts, finding("db", serving=0))
+
+    assert any(parent.channel == "C1" and "shop/db" in parent.text for parent in stage.parents)
+
+
+def test_a_refused_update_is_tried_again_and_pings_nobody():
+    stage = Stage(routes=TO_C2, mention="S1")
+    stage.run(6, finding())
+    stage.slack.before = raising(SlackFailure("no_permission"), only="C2")
+    stage.run(3, finding(pods=4))
+    stage.slack.before = raising(None, 0)
+
+    stage.run(5, finding(pods=4))
+
+    assert len(stage.parents) == 1 and [("4 Pending" in each.text, each.pings) for each in stage.replies] == [
+        (True, set())
+    ]
+
+
+def test_an_alert_whose_end_was_never_confirmed_keeps_its_thread_though_its_channel_has_refused_another():
+    stage, db = Stage(routes=TO_C2, mention="S1"), finding("db")
+    stage.run(6, finding())
+    stage.slack.before = raising(SlackFailure("no_permission"), 1, only="C2")
+    stage.run(1, finding(), db)
+    stage.live = None
+    stage.run(3, db)
+    stage.live = ()
+
+    stage.run(4, finding(), db)
+
+    assert [(each.channel, is_open(each)) for each in stage.parents] == [("C2", True), ("C1", True)]
+
+
+@pytest.mark.parametrize(("minutes", "parents"), [(10, 1), (45, 2)])
+def test_a_replica_with_no_state_takes_over_a_recent_thread_though_the_pods_were_replaced(minutes, parents):
+    stage = Stage()
+    stage.run(minutes, finding())
+    stage.config_map.text = ""
+    stage.restart()
+
+    stage.run(6, finding(since=stage.now))
+
+    assert len(stage.parents) == parents
+
+
+def test_a_thread_that_ended_in_a_reply_is_never_taken_over():
+    stage = Stage()
+    stage.slack.before_edit = raising(SlackFailure("edit_window_closed"))
+    stage.run(6, finding())
+    stage.run(4)
+    stage.config_map.text = ""
+    stage.restart()
+
+    stage.run(6, finding(since=stage.now))
+
+    assert len(stage.parents) == 2
+
+
+def test_a_replica_with_no_state_takes_over_a_storm_with_all_whom_it_announced():
+    stage, storm = Stage(mention="S1"), [finding(f"w{i}", serving=0) for i in range(STORM_PARENTS + 2)]
+    stage.run(6, *storm)
+    storm += [finding("db", serving=0), finding("api", serving=0)]
+    stage.run(1, *storm)
+    pings = sum(bool(said.pings) for said in stage.slack.said.values())
+    stage.config_map.text = ""
+    stage.restart()
+
+    stage.tick(*storm, new := finding("zoo", serving=0))
+    assert [said.text.split(" is")[0] for said in stage.slack.said.values() if said.pings][pings:] == ["🔴 shop/zoo"]
+    stage.run(12, *storm, new)
+    assert sum(bool(said.pings) for said in stage.slack.said.values()) == pings + 1
+
+    stage.run(3.5)
+    assert [parent.text[0] for parent in stage.parents] == ["✅"] * (STORM_PARENTS + 2)
+
+
+def test_an_alert_that_ends_unposted_leaves_open_a_thread_in_which_another_waits():
+    stage, db = Stage(), finding("db", root=CORDON)
+    stage.run(6, finding(root=CORDON), db)
+    stage.config_map.text = ""
+    stage.restart()
+    stage.slack.own_posts, own_posts = raising(NotSent("down")), stage.slack.own_posts
+    stage.slack.before = raising(NotSent("down"))
+    stage.run(1, finding(root=CORDON))
+    stage.run(3)
+
+    stage.slack.own_posts, stage.slack.before = own_posts, raising(None, 0)
+    stage.run(1, finding("db", stage.now, root=CORDON))
+
+    assert is_open(stage.parents[0])
+
+
+def test_a_replica_whose_state_is_behind_repeats_no_escalation():
+    stage, web = Stage(mention="S1"), finding(root=CORDON)
+    stage.run(6, web)
+    stored, down = stage.config_map.text, [finding(name, root=CORDON, serving=0) for name in ("db", "api")]
+    stage.run(1, web, down[0])
+    stage.run(1, web, *down)
+    stage.config_map.text = stored
+    stage.restart()
+
+    stage.run(1, web, *down)
+
+    assert [reply.text.split(":")[0] for reply in stage.replies] == ["🔴 shop/db is down", "🔴 shop/api is down"]

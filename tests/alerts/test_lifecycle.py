@@ -119,6 +119,24 @@ def test_a_change_of_cause_is_one_reply_and_a_flicker_is_none():
     ]
 
 
+@pytest.mark.parametrize(("outlook", "told"), [(Outlook.NEEDS_CHANGE, True), (Outlook.NEEDS_ROOM, False)])
+def test_another_fault_under_the_same_cause_is_one_reply(outlook, told):
+    stage = Stage()
+
+    for name in "ab":
+        stage.run(8, finding(outlook=outlook, root=Root(name, name), headline=f"It is {name}."))
+
+    assert [r.text for r in stage.replies] == ["The cause has changed for shop/web: It is b."] * told
+
+
+def test_a_shared_alert_counts_the_pods_that_a_queue_holds():
+    stage = Stage()
+
+    stage.run(5, *(finding(name, pods=0, held=2, root=FULL, workload=f"Job/{name}") for name in "ab"))
+
+    assert "4 pods of 2 workloads held in a queue" in stage.parents[0].text
+
+
 def test_a_cause_that_swings_slowly_falls_silent():
     stage = Stage(remind_after=timedelta(0))
     for _ in range(20):

@@ -4,9 +4,11 @@ from datetime import timedelta
 
 import pytest
 
+from bot.alerts.state import digest
 from bot.model.kinds import Kind
 from bot.model.snapshot import Gap
 from bot.slack.errors import CannotPost, MaybePosted, SlackFailure
+from bot.slack.history import Tag
 from tests.alerts.stage import CORDON, Stage, finding, is_open
 from tests.alerts.test_delivery import TO_C2, raising
 
@@ -52,7 +54,7 @@ def test_a_parent_that_another_replica_serves_is_left_to_it():
 def test_an_orphan_stays_open_for_a_subject_that_joined_it_later():
     stage = Stage(mention="S1")
     stage.run(6, finding(root=CORDON))
-    stage.run(1, finding(root=CORDON), db := finding("db", root=CORDON, serving=0))
+    stage.run(11, finding(root=CORDON), db := finding("db", root=CORDON))
     lose_the_record(stage)
 
     stage.run(40, db)
@@ -127,13 +129,56 @@ def test_a_search_that_fails_is_tried_again():
     assert marks(stage) == ["⏹"]
 
 
-def test_another_clusters_parent_is_no_orphan():
+OTHERS = {"in another cluster of the same name": {"uid": "second"}, "in another namespace": {"bot_namespace": "team"}}
+
+
+@pytest.mark.parametrize("other", OTHERS.values(), ids=list(OTHERS))
+@pytest.mark.parametrize(("findings", "shown"), [([], ["🟠"]), ([finding()], ["🟠", "🟠"])], ids=["closed", "adopted"])
+def test_the_alert_of_another_installation_is_left_alone(other, findings, shown):
+    first, second = Stage(), Stage(**other)
+    first.run(6, finding())
+    second.slack = first.slack
+    second.restart()
+    second.run(6)
+
+    second.run(10, *findings)
+
+    assert marks(first) == shown
+
+
+def as_an_earlier_release_posted_it(parent):
+    parent.tag = Tag(parent.id, digest("prod"), parent.tag.subjects)
+
+
+def test_an_earlier_releases_parent_with_no_record_may_be_another_installations():
     stage = Stage()
     stage.run(6, finding())
-    [parent] = stage.parents
-    parent.tag = type(parent.tag)(parent.id, "another", parent.tag.subjects)
+    as_an_earlier_release_posted_it(stage.parents[0])
     lose_the_record(stage)
 
     stage.run(10)
+
+    assert marks(stage) == ["🟠"]
+
+
+def test_an_earlier_releases_parent_is_known_by_the_history():
+    stage = Stage()
+    stage.run(6, finding())
+    as_an_earlier_release_posted_it(stage.parents[0])
+    stage.slack.before = raising(CannotPost("not_in_channel"))
+    stage.run(45)
+    stage.slack.before = raising(None, 0)
+
+    stage.run(35)
+
+    assert marks(stage) == ["⏹"]
+
+
+def test_an_orphan_stays_open_while_its_subject_waits_and_is_ignored():
+    stage = Stage()
+    stage.run(6, finding())
+    lose_the_record(stage)
+
+    stage.run(10, finding(queued=True))
 
     assert marks(stage) == ["🟠"]

@@ -20,7 +20,7 @@ def parents(slack, text):
     return [parent for parent in slack.parents() if text in parent.plain]
 
 
-def test_a_bot_that_starts_while_slack_is_down_waits_for_it(world, slack, start_bot):
+def test_a_bot_that_starts_while_slack_is_down_watches_meanwhile(world, slack, start_bot):
     world.node("n1")
     world.stuck(nodeSelector={"pool": "gone"})
     with slack.outage():
@@ -29,8 +29,13 @@ def test_a_bot_that_starts_while_slack_is_down_waits_for_it(world, slack, start_
             wait_for(lambda each=each: each.get("/readyz") == (503, "waiting for Slack\n"), "probe", 60)
         assert bot.get("/healthz")[0] == 200 and "pendingbot_slack_reachable 0" in bot.get("/metrics")[1]
         assert stopped.terminate() == 0
+        wait_for(lambda: "pendingbot_workload_short_pods{" in bot.get("/metrics")[1], "gauge")
+        wait_for(lambda: 'pendingbot_owed_messages{cluster="lab"} 2' in bot.get("/metrics")[1], "queued alert")
 
-    slack.wait_for("shop/web is down", seconds=60)
+    slack.wait_for("shop/web is down")
+    bot.wait_until_ready()
+    wait_for(lambda: metric(bot, "socket_connected"), "connection")
+    assert slack.command("help").ok
 
 
 def test_no_socket_at_the_start_refusing_channels_closed_edits_and_a_deleted_alert(world, slack, start_bot):

@@ -1,17 +1,14 @@
-"""Caches the survey of what waits or blocks a drain in a cluster, so that the tick, metrics and lists share one."""
+"""Caches the survey of what waits or blocks a drain in a cluster, so that the tick and lists share one."""
 
 import logging
 import threading
 import time
-from collections import Counter
 from datetime import timedelta
 
 from bot.diagnosis.drains import blocked_drains
 from bot.explain.diagnose import survey
-from bot.model.cause import Cause
 from bot.model.diagnosis import Finding
 from bot.model.snapshot import Snapshot
-from bot.services.common import metrics
 from bot.services.common.isolated_survey import isolated_drains, isolated_survey
 
 log = logging.getLogger(__name__)
@@ -39,7 +36,6 @@ class Surveys:
                 self._findings = (*isolated_survey(snapshot), *isolated_drains(snapshot))
             ended = time.monotonic()
             self._taken_at, self._expires_at = started, ended + min(_REUSE_FACTOR * (ended - started), self._max_age)
-            _update_metrics(snapshot.site.cluster, self._findings)
             return self._findings
 
     def recent(self, snapshot: Snapshot) -> tuple[tuple[Finding, ...], timedelta]:
@@ -48,11 +44,3 @@ class Surveys:
             if time.monotonic() >= self._expires_at:
                 return self.take(snapshot), timedelta()
             return self._findings, timedelta(seconds=time.monotonic() - self._taken_at)
-
-
-def _update_metrics(cluster: str, findings: tuple[Finding, ...]) -> None:
-    pods = Counter[Cause]()
-    for finding in findings:
-        pods[finding.cause.public] += finding.pending
-    for cause in {cause.public for cause in Cause}:
-        metrics.PENDING_PODS.labels(cluster, cause).set(pods[cause])

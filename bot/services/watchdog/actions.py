@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.alerts import lifecycle
-from bot.alerts.firing import View, is_reliable, view_of
+from bot.alerts.resolution import has_no_pods
 from bot.alerts.state import AlertGroup, PastIncident, State
 from bot.cluster.leader_election import Lease
 from bot.cluster.state import StateStore
-from bot.config import SlackConfig, WatchdogConfig
+from bot.config import WatchdogConfig
 from bot.model.errors import Refusal
-from bot.model.kinds import Kind
 from bot.render import alerts_replies
 from bot.render.alerts_value import AlertValue
 from bot.render.blocks import notice
@@ -36,13 +35,11 @@ class AlertActions:
         self,
         clusters: Mapping[str, WatchedCluster],
         config: WatchdogConfig,
-        slack: SlackConfig,
         poster: Poster,
         cpu_queue: CpuQueue,
     ) -> None:
         self._clusters = clusters
         self._config = config
-        self._slack = slack
         self._poster = poster
         self._cpu_queue = cpu_queue
 
@@ -90,12 +87,6 @@ class AlertActions:
             raise Refusal("This alert is still being recorded; try again in a moment.")
         return watched, state, group
 
-    def _view(self, observer: Observer) -> View | None:
-        cache = observer.cache
-        if not (cache.synced and is_reliable(snapshot := cache.snapshot(), Kind.POD)):
-            return None
-        return view_of(snapshot, observer.survey(snapshot), self._config, observer.last, self._slack)
-
     def _recheck_past(self, watched: WatchedCluster, past: PastIncident) -> Message:
         ended = f"This alert ended {lasting(int(watched.observer.cache.api.now().timestamp()) - past.until)} ago."
         return notice(f"{ended} For the cluster as it is now, mention me with a name, or type /pending.")
@@ -103,7 +94,7 @@ class AlertActions:
     def _recheck_reply(self, watched: WatchedCluster, state: State, group: AlertGroup) -> Message:
         cache = watched.observer.cache
         cannot_tell = notice(f"pendingbot cannot see the pods of {cache.site.cluster} now, so it cannot tell.")
-        if (view := self._cpu_queue.run(cache.site.cluster, lambda: self._view(watched.observer))) is None:
+        if (view := self._cpu_queue.run(cache.site.cluster, watched.observer.look)) is None:
             return cannot_tell
         if members := view.members(group, state):
             card = watched.builder.plan(members, view, group.channel, titled=False)
@@ -118,6 +109,8 @@ class AlertActions:
             return cannot_tell
         if not group.ending and lifecycle.awaits_next_run(group, view):
             return notice("Checked again: its last run failed, and no pod waits now. It closes once a run has started.")
+        if not group.ending and has_no_pods(group, view.snapshot):
+            return notice("Checked again: no pod is Pending, but a workload that wants pods has none. It stays open.")
         wait = lasting(int(self._config.resolve_after.total_seconds()))
         closing = "" if group.ending else f" It closes once that has held for {wait}."
         return notice(f"Checked again: no pod of this alert is Pending.{closing}")

@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.alerts.firing import FiringAlert, View
 from bot.alerts.outbox import Action, Edit, Post, PostNotice
-from bot.alerts.state import ADVICE, Notice, Notification, NotificationKind, State
+from bot.alerts.state import ADVICE, Notification, NotificationKind, State
 from bot.cluster.informer import Cache
 from bot.config import SlackConfig
 from bot.explain.diagnose import explain_workload
@@ -60,11 +60,9 @@ class MessageBuilder:
     def build(self, action: Action, state: State, view: View | None, its_card: Message | None) -> Message | None:
         """The message, or None if what it would say is no longer true."""
         if isinstance(action, PostNotice):
-            if isinstance(action.notice, Notice):
-                return notices.watchdog_notice(action.notice, self._cluster)
             written_for = self._slack.namespaces_of(action.notice.channel)
             with_names = self._slack.namespaces_of(action.channel) in (None, written_for)
-            return notices.upgrade_warning(action.notice, self._cluster, with_names=with_names)
+            return notices.unthreaded(action.notice, self._cluster, with_names=with_names)
         try:
             message = self._message(action, state, view, its_card)
         except Exception:  # one alert's message must not hold up the others, nor be lost

@@ -11,21 +11,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from bot.alerts import outbox, regrouping
-from bot.alerts.firing import FiringAlert, View
+from bot.alerts.adoption import adopted
+from bot.alerts.firing import View
 from bot.alerts.outbox import Action, Edit, Post, PostNotice
-from bot.alerts.state import ADVICE, Notice, OutageKind, State
+from bot.alerts.state import ADVICE, State
 from bot.cluster.state import StateStore
 from bot.render.message import Message
 from bot.services.common import metrics
-from bot.services.watchdog import earlier_posts
 from bot.services.watchdog.card_worker import CardWorker
 from bot.services.watchdog.duty import SlackHealth
+from bot.services.watchdog.earlier_posts import EarlierPosts, Found, group_id_of
 from bot.services.watchdog.messages import MessageBuilder, bare
 from bot.services.watchdog.rate_limiter import EDITS, RateLimiter
 from bot.services.watchdog.recovery import Change, Recovery
 from bot.services.watchdog.repeats import Repeats
 from bot.slack.errors import BadCredentials, CannotPost, MaybePosted, NotSent, RateLimited, SlackFailure
-from bot.slack.history import Posted, metadata_of
+from bot.slack.history import metadata_of
 from bot.slack.poster import EditOf, Poster, ToChannel
 
 log = logging.getLogger(__name__)
@@ -34,15 +35,6 @@ MAX_PER_TICK = 25
 MAX_EDITS_PER_TICK = 10
 MAX_FAILED_SEARCHES = 3  # after these, a message is posted although it may be there
 BARE_AFTER = 3  # posts that got no answer; from then on every other attempt is plain text
-# The `kind` of a notice in metrics and logs, by its outage and whether that is over.
-_NOTICE_KINDS = {
-    (OutageKind.CLUSTER, False): "blind",
-    (OutageKind.CLUSTER, True): "back",
-    (OutageKind.STORE, False): "trouble",
-    (OutageKind.STORE, True): "stored",
-    (OutageKind.SOCKET, False): "disconnected",
-    (OutageKind.SOCKET, True): "connected",
-}
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,6 @@ class SlackAccess:
     """The means of posting alerts, which all clusters share."""
 
     poster: Poster
-    own_posts: earlier_posts.OwnPosts
     rate_limiter: RateLimiter
     health: SlackHealth
 
@@ -69,11 +60,18 @@ class Turn:
 
 class Notifier:
     def __init__(
-        self, cluster: str, store: StateStore, slack: SlackAccess, builder: MessageBuilder, fallbacks: tuple[str, ...]
+        self,
+        cluster: str,
+        store: StateStore,
+        slack: SlackAccess,
+        earlier: EarlierPosts,
+        builder: MessageBuilder,
+        fallbacks: tuple[str, ...],
     ) -> None:
         self._cluster = cluster
         self._store = store
         self._slack = slack
+        self._earlier = earlier
         self._builder = builder
         self._fallbacks = fallbacks
         self._cards = CardWorker()
@@ -114,6 +112,8 @@ class Notifier:
         skipped: set[str] = set()  # rate limiter buckets and action ids
         tried: list[Action] = []
         self._cards.drop_outdated(turn.now)
+        if turn.view:
+            self._earlier.identify(turn.view.snapshot)
         while len(tried) < MAX_PER_TICK:
             pending = outbox.pending_actions(state, turn.view, self._fallbacks)
             due = [each for each in pending if skipped.isdisjoint((each.id, _bucket(each))) and _has_waited(each, turn)]
@@ -162,7 +162,7 @@ class Notifier:
                     return state
         if isinstance(action, Edit) and action.group.id in self._unchecked:
             self._unchecked.remove(action.group.id)
-            if not action.group.ending and earlier_posts.shows_ended(action.group, self._slack.own_posts):
+            if not action.group.ending and self._earlier.shows_ended(action.group):
                 return self.update(lambda state: outbox.parent_lost(state, action.group.id), retry=False)
         ts, job = "", self._builder.card_job(action, state, turn.view)
         attempts = self._unanswered[action.id]
@@ -179,7 +179,7 @@ class Notifier:
         return self.update(lambda state: outbox.mark_sent(state, action, ts, turn.now, current=current), retry=False)
 
     def _post(self, action: Post | PostNotice, message: Message, state: State, turn: Turn) -> str:
-        tag = earlier_posts.tag_of(action, self._cluster, _members(action, state, turn.view))
+        tag = self._earlier.tag_of(action, state, turn.view)
         broadcast = isinstance(action, Post) and action.notification.broadcast
         try:
             ts = self._slack.poster.send(
@@ -195,11 +195,10 @@ class Notifier:
         self._slack.health.note_post(None)
         return ts
 
-    def _find(self, action: Post | PostNotice, state: State, view: View | None) -> Posted | None:
+    def _find(self, action: Post | PostNotice, state: State, view: View | None) -> Found | None:
         if action.id in self._untried and isinstance(action, Post) and action.notification.kind in ADVICE:
             return None
-        members = _members(action, state, view)
-        return earlier_posts.find(action, self._cluster, state, members, self._slack.own_posts, self._fallbacks)
+        return self._earlier.find(action, state, view, self._fallbacks)
 
     def _may_post_unsearched(self, action: Post | PostNotice, failure: SlackFailure, now: int) -> bool:
         """A repeat is better than silence, so a search that keeps failing only slows a message down.
@@ -217,19 +216,18 @@ class Notifier:
             log.warning("A message may be repeated, since the channel's history cannot be read. %s", failure)
         return True
 
-    def _take_over(self, action: Post | PostNotice, earlier: Posted, state: State, turn: Turn) -> State:
+    def _take_over(self, action: Post | PostNotice, found: Found, state: State, turn: Turn) -> State:
         self._recovery.note_success(action.channel)
         self._repeats.note_delivered(action)
-        announced = earlier_posts.announced_by(earlier.tag)
+        earlier, announced = found
 
         def change(state: State) -> State:
             if isinstance(action, Post) and action.is_parent and turn.view:
                 state = regrouping.moved(state, action.group.id, earlier.channel, turn.view)
             state = outbox.mark_sent(state, action, earlier.ts, turn.now, current=False)
-            if not (announced and isinstance(action, Post)):
+            if not (announced and isinstance(action, Post) and turn.view):
                 return state
-            members = _members(action, state, turn.view)
-            return outbox.adopted(state, action, earlier_posts.group_id_of(earlier.tag), announced, members)
+            return adopted(state, action, group_id_of(earlier.tag), announced, turn.view)
 
         state = self.update(change, retry=False)
         self.forget()
@@ -237,8 +235,7 @@ class Notifier:
 
     def _record_sent(self, action: Action) -> None:
         if isinstance(action, PostNotice):
-            notice = action.notice
-            kind = _NOTICE_KINDS[notice.kind, notice.over] if isinstance(notice, Notice) else "forecast"
+            kind = action.notice.label
         elif action.group.ending:
             kind = "resolved" if action.group.ending.resolved else "closed"
         else:
@@ -255,10 +252,6 @@ class Notifier:
         if (entry := f"{action.channel}: {failure}") not in self._logged_failures:
             self._logged_failures.add(entry)
             log.warning("An alert was not delivered to %s", entry, extra={"cluster": self._cluster})
-
-
-def _members(action: Post | PostNotice, state: State, view: View | None) -> list[FiringAlert]:
-    return view.members(action.group, state) if view and isinstance(action, Post) else []
 
 
 def _bucket(action: Action) -> str:

@@ -7,13 +7,12 @@ from bot.alerts.notices import Outage
 from bot.cluster.api import ApiError
 from bot.cluster.informer import Cache
 from bot.config import SlackConfig, WatchdogConfig
-from bot.model.diagnosis import Finding
 from bot.model.kinds import Kind
 from bot.model.pod import Pod
-from bot.model.snapshot import Gap, Snapshot
+from bot.model.snapshot import Gap
 from bot.services.common.availability import Availability
 from bot.services.common.surveys import Surveys
-from bot.services.watchdog.short_pods import ShortPods
+from bot.services.watchdog.gauges import Gauges
 
 log = logging.getLogger(__name__)
 _MEANWHILE = "Open alerts stay as they are, and no new ones are raised."
@@ -36,11 +35,11 @@ class Observer:
         self._surveys = surveys
         self._config = config
         self._slack = slack
-        self._short_pods = ShortPods(cache.site.cluster)
+        self._gauges = Gauges(cache.site.cluster)
         self._crashed = False
         self._healthy = Availability()  # unlike `_readable`, it holds during a first load that makes progress
         self._readable = Availability()
-        self.last: View | None = None
+        self._last: View | None = None
 
     def observe(self) -> View | None:
         """The present view, or None if the cluster's pods are not known."""
@@ -49,23 +48,28 @@ class Observer:
             return None
         snapshot = self.cache.snapshot()
         try:
-            findings = self.survey(snapshot) if is_reliable(snapshot, Kind.POD) else ()
-            self.last, self._crashed = view_of(snapshot, findings, self._config, self.last, self._slack), False
+            findings = self._surveys.take(snapshot) if is_reliable(snapshot, Kind.POD) else ()
+            self._last, self._crashed = view_of(snapshot, findings, self._config, self._last, self._slack), False
         except Exception:  # reported as an outage, or the channel would assume that nothing is Pending
             log.exception("The survey of %s failed.", self.cache.site.cluster)
             self._crashed = True
-        view = None if self._crashed or (self.last and self.last.pods_unknown) else self.last
+        view = None if self._crashed or (self._last and self._last.pods_unknown) else self._last
         self._healthy.set(view is not None)
         if view:
-            self._short_pods.export(view)
+            self._gauges.export(view, findings)
         return view
 
-    def survey(self, snapshot: Snapshot) -> tuple[Finding, ...]:
-        return self._surveys.take(snapshot)
+    def look(self) -> View | None:
+        """The view between two ticks. It moves no clock and no gauge."""
+        if not self._sees_pods():
+            return None
+        snapshot = self.cache.snapshot()
+        view = view_of(snapshot, self._surveys.take(snapshot), self._config, self._last, self._slack)
+        return None if view.pods_unknown else view
 
     def readable(self) -> Availability:
         """Whether it can watch the cluster now, which may have changed since the last tick."""
-        self._readable.set(self.cache.synced and not self._crashed and is_reliable(self.cache.snapshot(), Kind.POD))
+        self._readable.set(self._sees_pods() and not self._crashed)
         return self._readable
 
     def outage(self) -> Outage | None:
@@ -75,6 +79,9 @@ class Observer:
         seconds, wait = self._healthy.failing_for(), self._config.unreachable_after.total_seconds()
         if self._crashed:
             return Outage(seconds, wait, BUG)
-        if self.last and self.last.snapshot.gaps.get(Kind.POD) is Gap.FORBIDDEN:
+        if self._last and self._last.snapshot.gaps.get(Kind.POD) is Gap.FORBIDDEN:
             return Outage(seconds, wait, f"It has no permission to list and watch pods. {_MEANWHILE}")
         return Outage(max(seconds, self.cache.age()), wait, f"It is unreachable. {self.cache.problem()} {_MEANWHILE}")
+
+    def _sees_pods(self) -> bool:
+        return self.cache.synced and self.cache.gap(Kind.POD) is None

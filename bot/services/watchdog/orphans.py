@@ -14,12 +14,12 @@ from bot.alerts import outbox
 from bot.alerts.firing import View
 from bot.alerts.lifecycle import REOPEN_SECONDS
 from bot.alerts.routing import annotated_channels
-from bot.alerts.state import MAX_GROUPS, State, digest
+from bot.alerts.state import MAX_GROUPS, State
 from bot.cluster.api import ADD_ON_KINDS
 from bot.cluster.leader_election import LEASE_DURATION
 from bot.config import WatchdogConfig
 from bot.model.snapshot import Gap
-from bot.services.watchdog.earlier_posts import OwnPosts, subjects_of
+from bot.services.watchdog.earlier_posts import EarlierPosts, group_id_of, is_open, subjects_of
 from bot.services.watchdog.recovery import Change
 from bot.slack.errors import MaybePosted, NotSent, SlackFailure
 from bot.slack.history import Posted
@@ -40,9 +40,8 @@ class _Orphan:
 
 
 class Orphans:
-    def __init__(self, cluster: str, own_posts: OwnPosts, config: WatchdogConfig) -> None:
-        self._cluster = digest(cluster)
-        self._own_posts = own_posts
+    def __init__(self, earlier: EarlierPosts, config: WatchdogConfig) -> None:
+        self._earlier = earlier
         self._interval = config.interval.total_seconds()
         # By then a replica that serves it would have ended it, or stored its record.
         self._grace = config.resolve_after.total_seconds() + 2 * self._interval + LEASE_DURATION
@@ -60,8 +59,9 @@ class Orphans:
         served = outbox.served_parents(state)
         self._found = {place: orphan for place, orphan in self._found.items() if place not in served}
         stale = any(gap is Gap.STALE and kind not in ADD_ON_KINDS for kind, gap in view.snapshot.gaps.items())
+        waiting = {*view.firing, *view.clocks, *view.muted}  # a bot in another home cluster may heed what we ignore
         for orphan in self._found.values():
-            if stale or not continuous or any(key in view.firing or key in view.clocks for key in orphan.subjects):
+            if stale or not continuous or not waiting.isdisjoint(orphan.subjects):
                 orphan.clear_since = view.now
         clear = [orphan for orphan in self._found.values() if view.now - orphan.clear_since >= self._grace]
         room = max(0, min(MAX_THREADS_PER_TICK, MAX_GROUPS - len(state.groups)))
@@ -75,27 +75,27 @@ class Orphans:
             return
         self._next_search[channel] = view.now + SEARCH_EVERY * self._interval
         try:
-            posts = [
-                each for each in self._own_posts(channel, "", view.now - LOOK_BACK) if each.tag.cluster == self._cluster
-            ]
+            posts = list(self._earlier.read(channel, "", view.now - LOOK_BACK))
         except (NotSent, MaybePosted):
             self._next_search[channel] = view.now + RETRY_AFTER * self._interval
             return
         except SlackFailure:  # no history scope, or no access to the channel
             return
-        for parent in _possibly_open(posts, view.now):
+        known = state.known_ids()  # only by these can the posts of an earlier release be told from another bot's
+        ours = [each for each in posts if self._earlier.is_ours(each.tag) or group_id_of(each.tag) in known]
+        for parent in _possibly_open(ours, view.now):
             self._found.setdefault((channel, parent.ts), _Orphan(parent, subjects_of(parent.tag), view.now))
 
     def _closing(self, orphan: _Orphan, now: int) -> Change | None:
         """Reads the thread first: it may have ended since, or name subjects that joined later."""
         parent, thread = orphan.parent, []
         with suppress(SlackFailure):  # the next search finds it again
-            thread = sorted(self._own_posts(parent.channel, parent.ts, 0), key=lambda each: each.at)
+            thread = self._earlier.thread(parent.channel, parent.ts)
         if joined := {key for each in thread for key in subjects_of(each.tag)} - orphan.subjects:
             orphan.subjects, orphan.clear_since = orphan.subjects | joined, now
             return None
         del self._found[parent.channel, parent.ts]
-        if not (thread and thread[0].has_buttons) or thread[-1].tag.ended:
+        if not is_open(thread):
             return None
         log.info("Closing an alert whose record was lost.", extra={"channel": parent.channel, "ts": parent.ts})
         return partial(

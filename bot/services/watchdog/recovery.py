@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.alerts import outbox, regrouping
 from bot.alerts.outbox import Action, Edit, Post, PostNotice
 from bot.alerts.routing import usable_channel
-from bot.alerts.state import ADVICE, State
+from bot.alerts.state import ADVICE, NotificationKind, State
 from bot.slack.errors import BadCredentials, CannotPost, MaybePosted, MessageGone, NotSent, SlackFailure
 
 # A channel that fails this long and this often in a row is passed over, whatever the error.
@@ -65,4 +65,7 @@ def _after_refusal(action: Post | PostNotice, now: int) -> Change:
     # A new parent for each refused card would never end, in a channel that allows no threads.
     if action.notification.kind in ADVICE:
         return partial(outbox.mark_sent, action=action, ts="", now=now)
-    return partial(regrouping.closed, group_id=action.group.id, now=now)
+    # An update is tried again later. Only an overflow group has no other reply for those who join.
+    if action.notification.kind is NotificationKind.UPDATE and action.group.records and not action.group.ending:
+        return partial(outbox.mark_sent, action=action, ts="", now=now, current=False)
+    return partial(regrouping.replies_refused, group_id=action.group.id, now=now)

@@ -18,7 +18,7 @@ from bot.services.ask.talk import ask_topic, read_names, read_talk
 from bot.services.common import cpu_queue, metrics, surveys
 from bot.services.common.cpu_queue import MAX_SMALL_PODS, CpuQueue
 from bot.services.common.surveys import Surveys
-from bot.services.watchdog import short_pods
+from bot.services.watchdog import gauges
 from bot.services.watchdog.duty import SlackHealth
 from bot.services.watchdog.loop import Dependencies, Watchdog
 from bot.services.watchdog.observer import Observer
@@ -136,7 +136,7 @@ def test_every_replica_exports_the_workloads_that_are_short(storm, leading, monk
         return {tuple(sample.labels.values()): sample.value for sample in family.samples}
 
     metrics.SHORT_PODS.clear()
-    monkeypatch.setattr(short_pods, "MAX_SERIES", 2)
+    monkeypatch.setattr(gauges, "MAX_SERIES", 2)
     storm.things += [deployment(key="shop/api", pending=3), pod("shop/zzz")]
     watching = watchdog(storm, Stage(), leading)
 

@@ -1,21 +1,30 @@
-"""The gauge of workloads that are short of pods, on which an Alertmanager can page."""
+"""The gauges of Pending pods, and of workloads that are short of pods, on which an Alertmanager can page."""
+
+from collections.abc import Iterable
 
 from bot.alerts.firing import View
 from bot.alerts.subjects import worst_first
+from bot.model.cause import Cause
 from bot.model.diagnosis import Finding
 from bot.services.common import metrics
 
 MAX_SERIES = 500  # for each cluster; the worst come first
 
 
-class ShortPods:
+class Gauges:
     """While a cluster cannot be read nothing is exported, so its series keep their values and no page resolves."""
 
     def __init__(self, cluster: str) -> None:
         self._cluster = cluster
         self._exported: set[tuple[str, ...]] = set()
 
-    def export(self, view: View) -> None:
+    def export(self, view: View, findings: Iterable[Finding]) -> None:
+        """`findings` also has those that the view ignores."""
+        pending = dict.fromkeys((cause.public for cause in Cause), 0)
+        for finding in findings:
+            pending[finding.cause.public] += finding.pending
+        for cause, pods in pending.items():
+            metrics.PENDING_PODS.labels(self._cluster, cause).set(pods)
         due = sorted((alert.whole for alert in (*view.firing.values(), *view.unrouted) if alert.due), key=worst_first)
         series = {self._labels(finding): short for finding in due[:MAX_SERIES] if (short := _short(finding))}
         for labels, short in series.items():
