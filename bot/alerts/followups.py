@@ -12,6 +12,7 @@ from bot.model.cause import Outlook
 
 MAX_CARDS = 3
 MAX_NAMED = 5
+MAX_ESCALATED = 20  # are named: where the parent cannot be edited, no other message may name them
 MAX_CAUSE_WAIT = 3600
 MAX_REMINDER_GAP = 86400
 BROADCAST_AFTER = 3600  # a Slack thread that has been silent this long has scrolled out of sight
@@ -182,7 +183,7 @@ def _next(
     broadcast: bool = False,
     mentions: tuple[str, ...] = (),
 ) -> Notification:
-    keys = tuple(member.key for member in about[:MAX_NAMED])
+    keys = tuple(member.key for member in about[: MAX_ESCALATED if kind is NotificationKind.ESCALATED else MAX_NAMED])
     suffix = digest(str(kind), keys, bool(group.ending), size=3)
     return Notification(kind, group.delivery.serial, now, keys, len(about), "", broadcast, mentions, suffix)
 

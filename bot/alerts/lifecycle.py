@@ -206,7 +206,8 @@ def _ended_if_clear(group: AlertGroup, view: View, resolve_after: float, continu
         return replace(group, cleared_at=0)
     if view.now - group.cleared_at < resolve_after or not view.confirms_end(group):
         return group
-    resolved = group.grouping is not Grouping.OVERFLOW and view.muted.isdisjoint(group.records)
+    # With no records nothing was confirmed: it is an overflow group, or its subjects have left for other groups.
+    resolved = bool(group.records) and view.muted.isdisjoint(group.records)
     changes = what_changed(group, view) if resolved else ()
     return ended(group, Ending(view.now, changes, resolved))
 

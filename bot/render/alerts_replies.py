@@ -60,7 +60,7 @@ def escalation(
     root = first.root
     why = f"{root.title}: {root.extent}." if root and root.extent else what_is_wrong(first, scope)
     second = sentences(*preempted, line(why, 400), f"{also}: {names}." if others else "")
-    return headed(title(as_subject(first), view.snapshot.now, scope), line(second, 1500))
+    return headed(title(as_subject(first), view.snapshot.now, scope), line(second, 2500))
 
 
 def status(group: AlertGroup, members: Sequence[FiringAlert], view: View) -> str:

@@ -538,3 +538,25 @@ def test_a_replica_whose_state_is_behind_repeats_no_escalation():
     stage.run(1, web, *down)
 
     assert [reply.text.split(":")[0] for reply in stage.replies] == ["🔴 shop/db is down", "🔴 shop/api is down"]
+
+
+def test_where_edits_are_closed_an_escalation_names_all_who_went_down_together():
+    stage, down = Stage(), [finding(f"w{i:02}", root=CORDON, serving=0) for i in range(12)]
+    stage.slack.before_edit = raising(SlackFailure("edit_window_closed"))
+    stage.run(6, finding(root=CORDON))
+
+    stage.tick(finding(root=CORDON), *down)
+
+    assert all(f"shop/{each.workload.name}" in stage.replies[0].text for each in down)
+
+
+def test_an_alert_that_its_workload_left_before_its_end_was_confirmed_is_not_resolved():
+    stage = Stage()
+    stage.run(6, finding())
+    stage.live = None
+    stage.run(3)
+    stage.live = ()
+
+    stage.run(4, finding(root=CORDON))
+
+    assert [parent.text[0] for parent in stage.parents] == ["⏹", "🟠"]
