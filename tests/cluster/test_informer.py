@@ -1,3 +1,6 @@
+import threading
+from collections import defaultdict
+
 from bot.cluster import api as api_module
 from bot.cluster import informer as informer_module
 from bot.cluster import reflector as reflector_module
@@ -154,13 +157,19 @@ def test_a_failing_kind_backs_off_and_does_not_block_readiness(canned, connect_a
 
 
 def test_a_403_as_an_outage_ends_is_tried_again_at_once(canned, connect_as, start_cache, monkeypatch):
-    backoffs, usual = [], reflector_module.backoff
-    monkeypatch.setattr(reflector_module, "backoff", lambda *arguments: backoffs.append(usual(*arguments)) or 0)
+    by_thread, usual = defaultdict(list), reflector_module.backoff  # an earlier test's watches may still be ending
+
+    def noted(*arguments):
+        by_thread[threading.current_thread()].append(usual(*arguments))
+        return 0
+
+    monkeypatch.setattr(reflector_module, "backoff", noted)
     canned.script(PODS, *[503] * 10, 403, listing(pod("a")))
 
     cache = start_cache(connect_as(canned.kubeconfig))
 
     wait_for(lambda: names(cache) == ["a"], "list")
+    backoffs = max(list(by_thread.values()), key=len)
     assert backoffs[9] >= reflector_module.MAX_OUTAGE_BACKOFF_SECONDS / 2
     assert backoffs[10] <= reflector_module.FIRST_BACKOFF_SECONDS
 
