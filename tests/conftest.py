@@ -2,6 +2,7 @@ import os
 import tempfile
 
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
 from tests.rig import programs
 from tests.rig.child import wait_for
@@ -13,6 +14,7 @@ from tests.rig.world import World
 # Slack's WebSocket client ignores NO_PROXY, so loopback is reached only with no proxy at all.
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 CREDENTIALS = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "KUBERNETES_SERVICE_HOST")
+BUTTONS = "tests/e2e/buttons/"
 
 
 def pytest_configure(config):
@@ -31,6 +33,17 @@ def pytest_collection_modifyitems(items):
     # Files that need a control plane take longest. The quick ones come last, and even out the workers' ends.
     slow = {item.path for item in items if item.get_closest_marker("cluster")}
     items.sort(key=lambda item: item.path not in slow)
+
+
+class _ByFile(LoadFileScheduling):
+    """The tests of buttons share three bots, so their files go to one worker."""
+
+    def _split_scope(self, nodeid):
+        return BUTTONS if nodeid.startswith(BUTTONS) else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _ByFile(config, log)
 
 
 def pytest_terminal_summary(terminalreporter):
