@@ -74,8 +74,10 @@ class LiveCluster:
                 raise TimeoutError(f"the cluster never comes to rest: {unfinished}")
             if pods != last:
                 since = time.monotonic()
-            elif time.monotonic() - since > STALLED and not all(map(placed, pods)):
-                self._restart_scheduler()  # it can miss that a nominee's victims have gone
+            elif time.monotonic() - since > STALLED:
+                self._recount_quotas()
+                if not all(map(placed, pods)):
+                    self._restart_scheduler()  # it can miss that a nominee's victims have gone
                 since = time.monotonic()
             time.sleep(QUIET if pods != last else QUIET / 3)
             last = pods
@@ -87,6 +89,13 @@ class LiveCluster:
             self._restart_scheduler()
             pods, tried = self.settle(), waiting
         return pods
+
+    def _recount_quotas(self):
+        """The controller can miss a pod's end for five minutes. It counts again whenever `hard` changes."""
+        for quota in self.lab.every("resourcequotas"):
+            path = "/api/v1/namespaces/{namespace}/resourcequotas/{name}".format(**quota["metadata"])
+            for figure in ("0", None):
+                self.lab.call("PATCH", path, {"spec": {"hard": {"services.nodeports": figure}}})
 
     def _restart_scheduler(self):
         """Returns once it has come to a pod of the lowest priority, and so has tried all others."""
