@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from bot.forecast import doubts
 from bot.forecast.doubts import Doubt, TooLarge
+from bot.forecast.garbage_collection import no_full_collection
 from bot.forecast.proofs.prove import Proof, prove
 from bot.forecast.setting import Setting
 from bot.forecast.trials import Stage, Trial
@@ -42,7 +43,8 @@ def judge(
     quick: bool = False,
 ) -> Judgement:
     """`advance` is told the share of the work that is done. A `quick` judgement stops soon after it finds harm."""
-    proof = prove(setting, lambda share: advance(share * _PROVING))
+    with no_full_collection():
+        proof = prove(setting, lambda share: advance(share * _PROVING))
     trials = [] if proof.safe else _trials(setting, proof, budget, advance, most, quick)
     finished = [each for each in trials if each.at_rest]
     complete = proof.safe or bool(finished)
@@ -108,12 +110,14 @@ def _trials(
     only = proof.harmed if setting.nodes and pods > MANY_PODS and not proof.undecided else None
     stage = Stage(setting, proof.held_on, only, tick=tick, worst_orders=worst_orders(setting, proof.undecided))
     trials: list[Trial] = []
-    for seed in range(most):
-        spent = start - budget.left
-        enough = MORE_TRIALS_BUDGET if seed >= MIN_TRIALS else MIN_TRIALS_BUDGET
-        if seed and (budget.left < spent / seed or spent > enough):
+    # A large operation may get only one trial, so that is a worst order. Harm there shows nothing of the usual ones.
+    worst_first = pods > MANY_PODS and stage.worst_orders and not proof.unsafe
+    for done, seed in enumerate((1, 0, *range(2, most)) if worst_first else range(most)):
+        spent, harmed = start - budget.left, any(each.harmed for each in trials)
+        enough = MORE_TRIALS_BUDGET if done >= MIN_TRIALS else MIN_TRIALS_BUDGET
+        if done and (budget.left < spent / done or spent > enough) and not (harmed and seed == 0):
             break
-        if quick and seed >= 2 * MIN_TRIALS and any(each.harmed for each in trials):
+        if quick and done >= 2 * MIN_TRIALS and harmed:
             break
         trials.append(stage.play(seed, budget))
     return trials

@@ -1,13 +1,12 @@
 """Plays an operation in the simulation. Each seed is one order of events, with the scheduler's own scores."""
 
-import gc
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from functools import partial
 from random import Random
 
 from msgspec import Struct
 
+from bot.forecast.garbage_collection import no_full_collection
 from bot.forecast.setting import Setting
 from bot.forecast.worst_orders import Last
 from bot.model.forecast import Apply, Drain, Loss, PoolUpgrade
@@ -23,8 +22,6 @@ from bot.simulation.node_template import NodeTemplate
 from bot.simulation.policy import scored
 from bot.simulation.run import Actor, Script, run
 from bot.simulation.scheduler import Preemption
-
-_GC_THRESHOLDS = gc.get_threshold()
 
 
 class Trial(Struct, frozen=True):
@@ -50,16 +47,6 @@ class _Tick(Actor, frozen=True):
         return False
 
 
-@contextmanager
-def _no_full_collection() -> Iterator[None]:
-    """What a trial makes lives until its end, and searching it for garbage would take a seventh of a large one."""
-    gc.set_threshold(*_GC_THRESHOLDS[:2], 1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*_GC_THRESHOLDS)
-
-
 class Stage(Struct, frozen=True):
     """What all the trials of one forecast share."""
 
@@ -77,7 +64,7 @@ class Stage(Struct, frozen=True):
         autoscale = Autoscale((*setting.autoscalers.supplies, *self.more_supplies))
         script = Script(partial(self._script, seed, census, lot))
         actors = [_Tick(self.tick), BindClaims(lot, applied), *([autoscale] if autoscale.supplies else []), script]
-        with _no_full_collection():
+        with no_full_collection():
             result = run(setting.snapshot, actors, scored(seed), budget)
         claims = list(applied.values())
         if result.snapshot.objects.get(Kind.PVC) is not setting.snapshot.objects.get(Kind.PVC):

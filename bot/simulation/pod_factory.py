@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.inventory.owners import revision_hash, template_of
@@ -21,6 +22,14 @@ from bot.simulation.quotas import QuotaLedger
 from bot.simulation.state import ClusterState
 
 _MODELLED = (*QUOTA_CHECKS, AdmissionCheck.LIMIT_RANGE)
+
+
+class _Draft(Struct, frozen=True):
+    """A template after admission. The runs on one snapshot share it."""
+
+    template: Template
+    has_precedent: bool  # a real pod with the same resources shows what LimitRanges do to them
+    made_from: object  # it is cached by their identity, so they must live as long
 
 
 class PodFactory:
@@ -80,8 +89,17 @@ class PodFactory:
         return refusal[0] if refusal and refusal[0].check not in _MODELLED else None
 
     def _admitted(self, template: Template, template_hash: str) -> Template:
-        state, owner = self._state, self._owner
+        state, key = self._state, (id(self._owner), id(self._pods), id(template), template_hash)
         state.budget.spend(100 + len(self._pods) // 3)
+        draft = state.base.derived(PodFactory._admit, self, template, template_hash, key=key)
+        if draft.has_precedent:
+            state.consult_if_read(Kind.LIMIT_RANGE)
+        else:
+            state.consulted.add(Kind.LIMIT_RANGE)
+        return draft.template
+
+    def _admit(self, template: Template, template_hash: str, snapshot: Snapshot) -> _Draft:
+        owner = self._owner
         labels, like = dict(template.metadata.labels), None
         alike = {each for each, known in self._templates.items() if _classes(known.spec) == _classes(template.spec)}
 
@@ -93,18 +111,16 @@ class PodFactory:
             labels = {key: value for key, value in real.labels.items() if key not in written.metadata.labels} | labels
             like = Precedent(real, written.spec)
         labels[TEMPLATE_HASH if isinstance(owner, Deployment | ReplicaSet) else REVISION_LABEL] = template_hash
-        if like and _resources(like.written) == _resources(template.spec):
-            state.consult_if_read(Kind.LIMIT_RANGE)
-        else:
-            state.consulted.add(Kind.LIMIT_RANGE)
         metadata = Meta(
             namespace=owner.namespace,
             labels=labels,
             owner_references=(OwnerRef(owner.KIND, owner.name, owner.uid, controller=True),),
-            annotations=Annotations(note_on_defaults(template.spec, list(limits_in(owner.namespace, state.base)))),
+            annotations=Annotations(note_on_defaults(template.spec, list(limits_in(owner.namespace, snapshot)))),
         )
-        spec = admitted(template.spec, labels, owner.namespace, state.base, like)
-        return Template(metadata, replace(spec, volumes=spec.scheduling_volumes))
+        spec = admitted(template.spec, labels, owner.namespace, snapshot, like)
+        has_precedent = like is not None and _resources(like.written) == _resources(template.spec)
+        made = Template(metadata, replace(spec, volumes=spec.scheduling_volumes))
+        return _Draft(made, has_precedent, (owner, self._pods, template))
 
 
 def create_pvc(

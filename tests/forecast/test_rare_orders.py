@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.forecast import judgement
 from bot.forecast.forecast import forecast
 from bot.model.forecast import Apply, Drain, Loss
 from bot.render.forecast_wording import conclusion
@@ -26,6 +27,15 @@ def test_the_pod_that_is_hardest_to_place_also_moves_last(operation, hard):
     found = forecast(cluster(NODES, workloads(hard, pending=0, on=["n1"])), operation)
 
     assert (found.verdict, [each.workload.name for each in found.problems]) == ("risky", ["hard"])
+
+
+def test_an_operation_with_work_for_one_trial_gets_the_worst_order_and_then_a_usual_one(monkeypatch):
+    monkeypatch.setattr(judgement, "MANY_PODS", MANY)
+    monkeypatch.setattr(judgement, "MIN_TRIALS_BUDGET", 1)
+
+    found = forecast(cluster(NODES, workloads(HARD["large"], pending=0, on=["n1"])), Loss(("n1",)))
+
+    assert (found.verdict, found.orders) == ("risky", 2)
 
 
 def test_it_is_also_applied_last():

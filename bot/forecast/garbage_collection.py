@@ -1,0 +1,17 @@
+"""What a proof or a trial makes lives until its end. Searching it for garbage would take a seventh of a large one."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_THRESHOLDS = gc.get_threshold()
+
+
+@contextmanager
+def no_full_collection() -> Iterator[None]:
+    """Young objects are still collected. Of two that overlap in threads, the first to end ends both."""
+    gc.set_threshold(*_THRESHOLDS[:2], 1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*_THRESHOLDS)
