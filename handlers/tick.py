@@ -18,13 +18,13 @@ from bot.render.button_value import offer
 from bot.services.common import metrics
 from bot.services.watchdog.actions import WatchedCluster
 from bot.services.watchdog.channel_limit import ChannelLimit
-from bot.services.watchdog.duty import PROBE_SECONDS, Role, SlackHealth, role_of
+from bot.services.watchdog.duty import PROBE_SECONDS, ReplicaRole, SlackHealth, role_of
 from bot.services.watchdog.earlier_posts import EarlierPosts, OwnPosts
 from bot.services.watchdog.heartbeat import Heartbeat
 from bot.services.watchdog.loop import Dependencies, Watchdog
 from bot.services.watchdog.messages import MessageBuilder
 from bot.services.watchdog.notifier import Notifier, SlackAccess
-from bot.services.watchdog.observer import Observer
+from bot.services.watchdog.observer import ClusterObserver
 from bot.services.watchdog.orphans import Orphans
 from bot.services.watchdog.rate_limiter import RateLimiter
 from bot.slack.history import own_posts
@@ -59,7 +59,7 @@ def start(runtime: Runtime, home: Api) -> dict[str, WatchedCluster]:
         runtime.on_stop.callback(lease.release)
         store = StateStore(StateMap(home, name), log_only=client is None)
         builder = MessageBuilder(name, offer(runtime.config), slack, cache)
-        observer = Observer(cache, runtime.surveys[name], config, slack)
+        observer = ClusterObserver(cache, runtime.surveys[name], config, slack)
         earlier = EarlierPosts(posts, name, home.namespace)
         notifier = Notifier(name, store, access, earlier, builder, fallback_channels(name, config))
         socket = runtime.socket if name == speaker else None
@@ -95,7 +95,7 @@ def _schedule(runtime: Runtime, name: str, watchdog: Watchdog, watched: WatchedC
         nonlocal ticked_in
         watchdog.renew_lease()
         # Tick at once on coming on duty, when the cluster has just loaded, or when Slack is back.
-        turn = watched.lease.term, role_of(watched.lease) is Role.FOLLOWER, slack.reachable.works
+        turn = watched.lease.term, role_of(watched.lease) is ReplicaRole.FOLLOWER, slack.reachable.works
         if watched.observer.cache.synced and ticked_in != turn and not runtime.stopping.is_set():
             ticked_in = turn
             ticks.modify(next_run_time=datetime.now(UTC))

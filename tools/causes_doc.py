@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from bot.explain.runbook import Filler, Step, page_for
+from bot.explain.runbook import Filler, RunbookStep, page_for
 from bot.model.cause import AutoscalerState, Cause
 from bot.model.snapshot import Site
 from bot.signals.matching import Component
@@ -261,26 +261,26 @@ def outdated(folder: Path) -> list[str]:
     ]
 
 
-def _condition(step: Step) -> str:
+def _condition(step: RunbookStep) -> str:
     text = ", ".join(filter(None, (CONDITIONS[tag] for tag in step.when)))
     return text[:1].upper() + text[1:]
 
 
-def _commands(step: Step) -> tuple[str, ...]:
+def _commands(step: RunbookStep) -> tuple[str, ...]:
     return tuple(command.line for command in Filler(Site(), {}, step.when, placeholders=True).commands([step]))
 
 
-def _confirm(steps: Sequence[Step]) -> Iterator[str]:
+def _confirm(steps: Sequence[RunbookStep]) -> Iterator[str]:
     for step in steps:
         note = f"  # {condition}" if (condition := _condition(step)) else ""
         yield from (command + note for command in _commands(step))
 
 
-def _said(step: Step, lead: str) -> str:
+def _said(step: RunbookStep, lead: str) -> str:
     return (lead.format(condition) if (condition := _condition(step)) else "") + step.say
 
 
-def _advice(step: Step) -> Iterator[str]:
+def _advice(step: RunbookStep) -> Iterator[str]:
     yield f"- {_said(step, '*{}:* ')}"
     yield from (f"  - `{command}`" for command in _commands(step))
 

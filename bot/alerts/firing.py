@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bot.alerts.clocks import Clock, advanced
-from bot.alerts.routing import Destination, destination_of, fallback_channels, is_ignored, usable_channel
+from bot.alerts.routing import AlertDestination, destination_of, fallback_channels, is_ignored, usable_channel
 from bot.alerts.state import AlertGroup, Grouping, Severity, State, digest
 from bot.alerts.subjects import by_subject, key_of_finding, key_of_pod, key_of_ref, severity_of, worst_first
 from bot.config import SlackConfig, WatchdogConfig
@@ -29,7 +29,7 @@ class FiringAlert(Struct, frozen=True):
     key: str
     findings: tuple[Finding, ...]  # those that are due first, then those that will not clear
     due: bool
-    destination: Destination
+    destination: AlertDestination
 
     @property
     def primary(self) -> Finding:

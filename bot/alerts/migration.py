@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import field
 from msgspec.structs import replace
 
-from bot.alerts.routing import Destination
+from bot.alerts.routing import AlertDestination
 from bot.alerts.state import (
     Affected,
     AlertGroup,
@@ -112,7 +112,7 @@ def _group(old: _Thread) -> AlertGroup:
             reopenings=old.reopenings,
             reopening_due=old.reopening_untold,
             stall_notified=old.stall_told,
-            routes={Destination(old.channel, old.mention).key: True},
+            routes={AlertDestination(old.channel, old.mention).key: True},
         ),
         snooze=Snooze(old.snoozed_until, frozenset(old.incidents)) if old.snoozed_until else Snooze(),
         delivery=Delivery(

@@ -14,7 +14,7 @@ from bot.model.snapshot import Snapshot
 _CHANNEL_ID = re.compile("[CG][A-Z0-9]{2,20}")
 
 
-class Destination(Struct, frozen=True):
+class AlertDestination(Struct, frozen=True):
     channel: str  # empty if nothing places the alert
     mention: str = ""
 
@@ -31,7 +31,9 @@ def is_ignored(finding: Finding, snapshot: Snapshot, config: WatchdogConfig) -> 
     )
 
 
-def destination_of(finding: Finding, snapshot: Snapshot, config: WatchdogConfig, slack: SlackConfig) -> Destination:
+def destination_of(
+    finding: Finding, snapshot: Snapshot, config: WatchdogConfig, slack: SlackConfig
+) -> AlertDestination:
     """An annotation can pick the channel but not the mention, so that annotating a namespace pings nobody new."""
     cluster = snapshot.site.cluster
     route = next((rule for rule in config.routes if rule.matches(cluster, finding.namespace, finding.labels)), None)
@@ -43,7 +45,7 @@ def destination_of(finding: Finding, snapshot: Snapshot, config: WatchdogConfig,
     ]
     # The first that may see the namespace. With none, the alert still goes out, with its names hidden.
     channel = next((c for c in channels if c and slack.may_ask(c, finding.namespace)), channels[0])
-    return Destination(channel, (route and route.mention) or config.mention)
+    return AlertDestination(channel, (route and route.mention) or config.mention)
 
 
 def fallback_channels(cluster: str, config: WatchdogConfig) -> tuple[str, ...]:

@@ -59,7 +59,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 # What to do about a 429. It takes the error and the seconds since the first attempt, and either returns when it is
 # time to ask again, or raises.
-Wait = Callable[[Throttled, float], None]
+ThrottleHandler = Callable[[Throttled, float], None]
 
 
 def connect(context: str | None = None, kubeconfig: str = "") -> "Api":
@@ -127,7 +127,7 @@ class Api:
         """From now on a 429 is raised at once, so that nothing holds up the process as it stops."""
         self._stopping.set()
 
-    def patient(self, seconds: float, cancelled: threading.Event | None = None) -> Wait:
+    def retrying(self, seconds: float, cancelled: threading.Event | None = None) -> ThrottleHandler:
         """Waits out 429s for up to `seconds` in all for each request."""
 
         def wait(error: Throttled, waited: float) -> None:
@@ -146,7 +146,7 @@ class Api:
         body: object = None,
         content_type: str = JSON,
         timeout: float = CALL_SECONDS,
-        wait: Wait | None = None,
+        wait: ThrottleHandler | None = None,
     ) -> bytes:
         """One request. `body` is bytes, or anything that encodes as JSON.
 
@@ -159,9 +159,9 @@ class Api:
             seconds = timeout if wait else max(round(timeout - waited, 1), timeout / 10)
             return self._transport.request(method, path, query or {}, sent, content_type, seconds)
 
-        return _until_admitted(attempt, wait or self.patient(timeout * 0.75))  # the rest is for the last attempt
+        return _until_admitted(attempt, wait or self.retrying(timeout * 0.75))  # the rest is for the last attempt
 
-    def version(self, wait: Wait | None = None) -> Version:
+    def version(self, wait: ThrottleHandler | None = None) -> Version:
         try:
             answer = msgspec.json.decode(self.call("GET", "/version", wait=wait), type=_ServerVersion)
         except ValueError as error:
@@ -192,7 +192,7 @@ class Api:
         trust: Trust = Trust.PROVED,
         seen: str = "",
         each_page: Callable[[Page], Page] = lambda page: page,
-        wait: Wait | None = None,
+        wait: ThrottleHandler | None = None,
     ) -> Page:
         """All pages as one. Raises NotFound for a kind that is not installed."""
         expiries = 0
@@ -222,7 +222,7 @@ class Api:
         expiries: int = 0,
         trust: Trust = Trust.PROVED,
         seen: str = "",
-        wait: Wait | None = None,
+        wait: ThrottleHandler | None = None,
     ) -> Iterator[Page]:
         """The pages of a list. The last one has the list's version.
 
@@ -244,7 +244,7 @@ class Api:
         except CutShort:
             raise  # what has arrived may be newer than the first page, so that cannot be continued
         except Throttled as error:
-            (wait or self.patient(LIST_SECONDS))(error, 0)
+            (wait or self.retrying(LIST_SECONDS))(error, 0)
         except ApiError as error:
             log.info("listing in pages", extra={"resource": kind.resource, "reason": str(error)})
         yield page
@@ -257,7 +257,7 @@ class Api:
         return self._decode(kind, self._first_page(kind, "", {"limit": str(PAGE_SIZE), **exact}, None))
 
     def resource_version(
-        self, kind: Kind, namespace: str, fields: str, wait: Wait | None = None, at_least: str = ""
+        self, kind: Kind, namespace: str, fields: str, wait: ThrottleHandler | None = None, at_least: str = ""
     ) -> str:
         """The version that a list of this kind would have now. It asks for one name, so the server reads one key.
 
@@ -273,7 +273,7 @@ class Api:
         return version
 
     def watch(
-        self, kind: Kind, namespace: str, fields: str, since: str, seconds: int, wait: Wait | None = None
+        self, kind: Kind, namespace: str, fields: str, since: str, seconds: int, wait: ThrottleHandler | None = None
     ) -> Iterator[Sequence[WatchEvent]]:
         """Watch events after resourceVersion `since`, in batches. The first is empty, and means that the watch is open.
 
@@ -287,7 +287,7 @@ class Api:
             next(stream)
             return stream
 
-        stream = _until_admitted(opened, wait or self.patient(seconds))
+        stream = _until_admitted(opened, wait or self.retrying(seconds))
         yield []
         for lines in stream:
             try:
@@ -295,7 +295,7 @@ class Api:
             except ValueError as error:
                 raise self._not_an_api_server() from error
 
-    def _is_long(self, kind: Kind, path: str, first: Page, wait: Wait | None) -> bool:
+    def _is_long(self, kind: Kind, path: str, first: Page, wait: ThrottleHandler | None) -> bool:
         """Whether the watch cache would be faster. It has no events, and helps little with a few pages."""
         if kind is Kind.EVENT or not (first.metadata.token and first.metadata.resource_version):
             return False
@@ -317,7 +317,7 @@ class Api:
         except ValueError as error:
             raise self._not_an_api_server() from error
 
-    def _first_page(self, kind: Kind, namespace: str, query: Mapping[str, str], wait: Wait | None) -> bytes:
+    def _first_page(self, kind: Kind, namespace: str, query: Mapping[str, str], wait: ThrottleHandler | None) -> bytes:
         for version in kind.api_versions:
             path = path_of(kind, namespace, "", version)
             try:
@@ -332,7 +332,7 @@ class Api:
             return body
         raise NotFound(f"The cluster at {self.host} does not serve {kind.resource}.", 404)
 
-    def _next_page(self, path: str, query: Mapping[str, str], wait: Wait | None) -> bytes:
+    def _next_page(self, path: str, query: Mapping[str, str], wait: ThrottleHandler | None) -> bytes:
         """Outlasts a dropped connection, or else a list of hundreds of pages might never end on a poor link."""
         attempts = PAGE_ATTEMPTS
         while True:
@@ -343,7 +343,7 @@ class Api:
                 if not attempts or isinstance(error, Throttled) or self._stopping.wait(PAGE_RETRY_SECONDS):
                     raise
 
-    def is_installed(self, kind: Kind, api_version: str, wait: Wait | None = None) -> bool:
+    def is_installed(self, kind: Kind, api_version: str, wait: ThrottleHandler | None = None) -> bool:
         """Whether the cluster serves a kind that gave 403. RBAC refuses a request even if the CRD is not installed."""
         if kind not in ADD_ON_KINDS | DEVICE_KINDS:
             return True
@@ -357,7 +357,7 @@ class Api:
         return Unreachable(f"{self.host} does not answer like a Kubernetes API server.")
 
 
-def _until_admitted(attempt: Callable[[float], T], wait: Wait) -> T:
+def _until_admitted(attempt: Callable[[float], T], wait: ThrottleHandler) -> T:
     """Repeats `attempt`, which takes the seconds spent so far, until it meets no 429 or `wait` gives up."""
     started = time.monotonic()
     while True:

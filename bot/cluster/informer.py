@@ -154,7 +154,7 @@ class Cache:
 
     def _version(self) -> Version:
         try:
-            return self.api.version(self.api.patient(THROTTLED_SECONDS))
+            return self.api.version(self.api.retrying(THROTTLED_SECONDS))
         except (Forbidden, NotFound):
             # A gateway may hide /version and still serve objects. If it refuses these too, that is the better error.
             self.api.resource_version(Kind.POD, "", "")

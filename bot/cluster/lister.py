@@ -22,7 +22,7 @@ from bot.model.snapshot import Gap, Site, Snapshot
 # Takes the resource being listed, the objects received so far, and their total if the server reports it.
 ProgressCallback = Callable[[str, int, int | None], None]
 THREADS = 8
-PATIENCE_SECONDS = 60.0  # for each page, while the server answers 429
+MAX_RETRY_SECONDS = 60.0  # for each page, while the server answers 429
 
 
 class ListRequest(Struct, frozen=True):
@@ -39,7 +39,7 @@ class Lister:
         self._api, self._progress, self._trust = api, progress, trust
         self._compactor = Compactor()
         self._lock, self._cancelled = threading.Lock(), threading.Event()
-        self._wait = api.patient(PATIENCE_SECONDS, self._cancelled)
+        self._wait = api.retrying(MAX_RETRY_SECONDS, self._cancelled)
         self._seen: dict[Kind, str] = {}  # the newest version of an object of each kind
         self._unproved: dict[ListRequest, str] = {}  # the version of each list that may lag
         self._read: set[ListRequest] = set()

@@ -17,7 +17,7 @@ from bot.diagnosis.queues import priority_note
 from bot.diagnosis.replica_count import who_sets_replicas
 from bot.explain.paste_evidence import sort_of_resource
 from bot.explain.root_fixes import borrowed, for_root
-from bot.explain.runbook import MAX_ADVICE, Filler, Step, page_for, runbook_facts, runbook_tags
+from bot.explain.runbook import MAX_ADVICE, Filler, RunbookStep, page_for, runbook_facts, runbook_tags
 from bot.inventory.clouds import EKS_GROUP, cloud_names, cloud_of, has_auto_mode, is_auto_mode
 from bot.inventory.preemption import preempted_for
 from bot.model.cause import AutoscalerState, Cause, Outlook
@@ -31,11 +31,11 @@ from bot.model.snapshot import Gap
 from bot.model.words import clipped
 from bot.signals.matching import Component
 
-_ASK_KARPENTER = Step(run=("kubectl get nodepools,nodeclaims",))
-_ASK_AUTOSCALER = Step(run=("kubectl describe configmap cluster-autoscaler-status -n kube-system",))
+_ASK_KARPENTER = RunbookStep(run=("kubectl get nodepools,nodeclaims",))
+_ASK_AUTOSCALER = RunbookStep(run=("kubectl describe configmap cluster-autoscaler-status -n kube-system",))
 _WAIT = Fix(FixKind.ADVICE, "Wait, and ask again in a few minutes")
-_AT_LIMIT = Step("Raise the limit of a pool that suits the pod.")
-_LAUNCH_FAILED = Step("Mend the launch: a cloud quota, a subnet with no addresses, or a sold-out instance type.")
+_AT_LIMIT = RunbookStep("Raise the limit of a pool that suits the pod.")
+_LAUNCH_FAILED = RunbookStep("Mend the launch: a cloud quota, a subnet with no addresses, or a sold-out instance type.")
 
 
 def diagnosis_of(
@@ -128,7 +128,7 @@ def _on_auto_mode(case: Case, node_name: str) -> bool:
     return has_auto_mode(case.snapshot) and not (case.pods and EKS_GROUP in case.pod.spec.node_selector)
 
 
-def _scaling_advice(case: Case, fixes: tuple[Fix, ...]) -> tuple[Step, ...]:
+def _scaling_advice(case: Case, fixes: tuple[Fix, ...]) -> tuple[RunbookStep, ...]:
     if case.autoscaler is AutoscalerState.AT_LIMIT and all(fix.kind is not FixKind.RAISE_LIMIT for fix in fixes):
         return (_AT_LIMIT,)
     return (_LAUNCH_FAILED,) if case.autoscaler is AutoscalerState.LAUNCH_FAILED else ()

@@ -9,7 +9,7 @@ from bot.explain.root_fixes import as_fix
 from bot.explain.runbook import MAX_ADVICE, page_for
 from bot.fixes.unblock_drain import remedies
 from bot.inventory.budgets import Reason
-from bot.inventory.drainers import Drain, Drains
+from bot.inventory.drainers import ActiveDrain, Drains
 from bot.inventory.nodes import Cordon, cordon_of
 from bot.model.cause import Cause
 from bot.model.change import Command, kubectl
@@ -48,7 +48,7 @@ class BudgetFigures(Evidence, frozen=True):
 
 
 class WhoDrains(Evidence, frozen=True):
-    drain: Drain | None
+    drain: ActiveDrain | None
 
     def describe(self) -> str:
         if self.drain:

@@ -16,7 +16,7 @@ from bot.diagnosis.reported_errors import CannotStart, CreationRefused, KubeletS
 from bot.diagnosis.unplaced_evidence import FargateRefuses
 from bot.explain.paste_evidence import SchedulerFails, ShortOf, claim_of, reason_tags, short_of, template_tags
 from bot.explain.root_fixes import for_root
-from bot.explain.runbook import MAX_ADVICE, Filler, Step, page_for, runbook_facts, runbook_tags
+from bot.explain.runbook import MAX_ADVICE, Filler, RunbookStep, page_for, runbook_facts, runbook_tags
 from bot.inventory.nodes import is_startup_taint
 from bot.model.cause import AutoscalerState, Cause, Outlook
 from bot.model.chain import Chain, Fault
@@ -185,7 +185,7 @@ def explain_cause(cause: Cause) -> Diagnosis:
     )
 
 
-def _runnable(steps: Iterable[Step], facts: Facts) -> list[Step]:
+def _runnable(steps: Iterable[RunbookStep], facts: Facts) -> list[RunbookStep]:
     """The steps without the commands that would have a placeholder which the reader cannot be expected to fill."""
     known = _OBVIOUS | {name for name, fact in facts.items() if fact}
     return [replace(step, run=tuple(run for run in step.run if known >= set(_FACT.findall(run)))) for step in steps]

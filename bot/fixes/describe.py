@@ -8,7 +8,7 @@ from bot.diagnosis.case import Case
 from bot.diagnosis.unseen import unseen
 from bot.fixes.candidate import Candidate
 from bot.fixes.effects import effects_of
-from bot.fixes.verify import FixVerifier, Trial
+from bot.fixes.verify import FixTrial, FixVerifier
 from bot.model.cause import Outlook
 from bot.model.change import Fix, FixKind, Tier, kubectl
 from bot.model.evidence import Evidence
@@ -78,7 +78,7 @@ def unverified(case: Case, candidate: Candidate, caveat: str = "") -> Fix:
     return Fix(candidate.kind, candidate.action, shown, notes=notes, targets=targets, effects=effects)
 
 
-def verified(case: Case, candidate: Candidate, trial: Trial) -> Fix:
+def verified(case: Case, candidate: Candidate, trial: FixTrial) -> Fix:
     fix = _with_prediction(case, candidate, trial)
     if not trial.evicts:
         return fix
@@ -86,7 +86,7 @@ def verified(case: Case, candidate: Candidate, trial: Trial) -> Fix:
     return replace(fix, effects=(trial.evicts, *fix.effects), button=button)
 
 
-def _with_prediction(case: Case, candidate: Candidate, trial: Trial) -> Fix:
+def _with_prediction(case: Case, candidate: Candidate, trial: FixTrial) -> Fix:
     if blind := sorted({*trial.unseen, *unseen(case.snapshot, _kinds_for_safety(case, candidate))}):
         from_dump = any(case.snapshot.gaps[kind] is Gap.MISSING for kind in blind)
         remedy = " `pendingbot snapshot` saves all that is needed." if from_dump else ""
@@ -118,7 +118,7 @@ def _operator(candidate: Candidate) -> OwnerRef | None:
     return next((owner.controller for owner in edited if owner.controller), None)
 
 
-def stall_warning(case: Case, candidate: Candidate, trial: Trial, verifier: FixVerifier) -> Evidence | None:
+def stall_warning(case: Case, candidate: Candidate, trial: FixTrial, verifier: FixVerifier) -> Evidence | None:
     """A warning against a tempting fix whose rollout would stall, if that is proved."""
     tempting = candidate.kind in _TEMPTING and rolls(case, candidate) and trial.before.ready and trial.after.pending
     return (

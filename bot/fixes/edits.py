@@ -13,7 +13,7 @@ from bot.model.words import sentences
 from bot.model.workloads import Job, Workload
 from bot.scheduling.equivalence import equivalence_key
 from bot.simulation.changes import POD_SPEC, EditWorkload, RemakeByHand
-from bot.simulation.json_patch import Operation
+from bot.simulation.json_patch import PatchOperation
 
 L = TypeVar("L", bound=Link)
 
@@ -36,13 +36,18 @@ def written_spec(case: Case) -> PodSpec | None:
     return None if history and history[0].template_hash != revision_hash(case.pod) else owner.spec.template.spec
 
 
-def template_edit(owner: Workload, operations: list[Operation], shorthand: tuple[str, ...]) -> EditWorkload:
+def template_edit(owner: Workload, operations: list[PatchOperation], shorthand: tuple[str, ...]) -> EditWorkload:
     """The paths of `operations` start at the pod spec."""
     return EditWorkload(owner, tuple(step | {"path": POD_SPEC + step["path"]} for step in operations), shorthand)
 
 
 def spec_edit(
-    case: Case, kind: FixKind, action: str, operations: list[Operation], note: str = "", shorthand: tuple[str, ...] = ()
+    case: Case,
+    kind: FixKind,
+    action: str,
+    operations: list[PatchOperation],
+    note: str = "",
+    shorthand: tuple[str, ...] = (),
 ) -> Candidate:
     """The paths of `operations` start at the pod spec."""
     if owner := editable(case):

@@ -38,7 +38,7 @@ from bot.fixes.rules import (
     shrink_neighbour,
     uncordon,
 )
-from bot.fixes.verify import FixVerifier, Trial
+from bot.fixes.verify import FixTrial, FixVerifier
 from bot.inventory.owners import manager_of
 from bot.model.cause import AutoscalerState, Cause, Outlook
 from bot.model.change import MAX_TARGETS, Fix, FixKind
@@ -69,7 +69,7 @@ _EDITS_OF_THE_OWNER = frozenset(_ORDER) - {
     FixKind.RAISE_QUOTA,
 }
 _NEVER_RAN = (Cause.IMAGE_PULL, Cause.CONTAINER_CONFIG, Cause.VOLUME_MOUNT)
-Failures = dict[FixKind, tuple[Candidate, Trial]]
+Failures = dict[FixKind, tuple[Candidate, FixTrial]]
 
 
 class ManagedElsewhere(Evidence, frozen=True):
@@ -191,7 +191,7 @@ def _singles(case: Case, verifier: FixVerifier) -> tuple[list[Fix], Failures]:
     return fixes, failed
 
 
-def _best_form(case: Case, candidate: Candidate, verifier: FixVerifier) -> tuple[Candidate, Trial]:
+def _best_form(case: Case, candidate: Candidate, verifier: FixVerifier) -> tuple[Candidate, FixTrial]:
     """Some controllers never replace a stuck pod, so a new template needs that pod deleted too."""
     trial = verifier.worst(candidate.changes)
     if isinstance(case.owner, StatefulSet | ReplicaSet) and rolls(case, candidate) and trial.clears <= 0:
@@ -202,9 +202,9 @@ def _best_form(case: Case, candidate: Candidate, verifier: FixVerifier) -> tuple
 
 def _uncordons(case: Case, verifier: FixVerifier) -> list[Fix]:
     ranked = uncordon.ranked(case, verifier.waiting)
-    trials: dict[tuple[tuple[Ref, ...], bool], Trial] = {}
+    trials: dict[tuple[tuple[Ref, ...], bool], FixTrial] = {}
 
-    def attempt(changes: Sequence[Change], at_least: int, competing: bool = True) -> Trial:
+    def attempt(changes: Sequence[Change], at_least: int, competing: bool = True) -> FixTrial:
         """A trial that went through every policy is kept, since the budget may not allow it twice."""
         key = tuple(sorted(change.target for change in changes)), competing
         trial = trials.get(key) or verifier.worst(changes, at_least=at_least, competing=competing)

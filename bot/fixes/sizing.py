@@ -12,7 +12,7 @@ from bot.model.requests import requests_of
 from bot.model.snapshot import Snapshot
 from bot.model.words import listed
 from bot.model.workloads import Workload
-from bot.simulation.json_patch import Operation, operation
+from bot.simulation.json_patch import PatchOperation, operation
 
 Sizes = dict[tuple[str, str], int]  # by container and resource
 # The resources that can be cut, and by what grain.
@@ -61,7 +61,7 @@ def cut_to(pod: Pod, written: PodSpec, resource: str, target: int, snapshot: Sna
     return capped(low * step) if low else {}
 
 
-def operations(written: PodSpec, sizes: Sizes) -> list[Operation]:
+def operations(written: PodSpec, sizes: Sizes) -> list[PatchOperation]:
     steps = []
     for field, containers in (("containers", written.containers), ("initContainers", written.init_containers)):
         for index, container in enumerate(containers):

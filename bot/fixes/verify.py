@@ -22,7 +22,7 @@ CARD_BUDGET = 220_000  # with that of added nodes, a little over one CPU second
 TRIAL_BUDGET = CARD_BUDGET // 2
 
 
-class Trial(Struct, frozen=True):
+class FixTrial(Struct, frozen=True):
     """What some changes do, under the policy that is worst for them."""
 
     before: Replicas
@@ -56,7 +56,7 @@ class FixVerifier:
         self.before = replicas_now(case.workload, case.snapshot)
         self.ran_out = False  # whether the budget ended any trial
 
-    def worst(self, changes: Sequence[Change], *, at_least: int = 1, competing: bool = True) -> Trial:
+    def worst(self, changes: Sequence[Change], *, at_least: int = 1, competing: bool = True) -> FixTrial:
         """It stops at the first policy under which they clear fewer than `at_least`."""
         trials = []
         for trial in self._trials(changes, competing):
@@ -71,16 +71,16 @@ class FixVerifier:
         trials = self._trials(changes, competing=False)
         return all(trial.finished and not trial.unseen and trial.after.short >= self.before.short for trial in trials)
 
-    def helps(self, trial: Trial) -> bool:
+    def helps(self, trial: FixTrial) -> bool:
         """A fix takes no credit for what would have happened anyway."""
         return trial.clears > 0 and trial.after.short < self._baseline.after.short
 
     @cached_property
-    def _baseline(self) -> Trial:
+    def _baseline(self) -> FixTrial:
         """It has a budget of its own, so that it is the same however many trials came before."""
         return self._trial((), run(self._snapshot, [Follow(self._case.workload)], ROOMIEST, Budget(TRIAL_BUDGET // 2)))
 
-    def _trials(self, changes: Sequence[Change], competing: bool) -> Iterator[Trial]:
+    def _trials(self, changes: Sequence[Change], competing: bool) -> Iterator[FixTrial]:
         budget, actors = self._budget.part(TRIAL_BUDGET), (Follow(self._case.workload), *changes)
         for number, policy in enumerate(policies_for(self._snapshot)):
             before = budget.left
@@ -91,7 +91,7 @@ class FixVerifier:
             if not result.at_rest or (number and (not result.had_choice or before - budget.left > TRIAL_BUDGET // 50)):
                 return
 
-    def _trial(self, changes: Sequence[Change], result: SimulationResult) -> Trial:
+    def _trial(self, changes: Sequence[Change], result: SimulationResult) -> FixTrial:
         workload, owner = self._case.workload, self._case.owner
         after = result.replicas.get(workload, self.before)
         others = {change.target for change in changes if isinstance(change, WorkloadChange)} - {workload}
@@ -102,4 +102,4 @@ class FixVerifier:
         finished = result.at_rest and result.unknown.isdisjoint({workload, *others})
         waits_for_driver, may_lag = workload in result.awaiting_driver, overlaps and workload in result.may_lag
         evicts = evictions_in(result, self._snapshot, {workload})
-        return Trial(self.before, after, finished, tuple(result.unseen), harms, waits_for_driver, may_lag, evicts)
+        return FixTrial(self.before, after, finished, tuple(result.unseen), harms, waits_for_driver, may_lag, evicts)

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from bot.forecast.proofs.room import is_covered
-from bot.forecast.setting import Setting
+from bot.forecast.scenario import Scenario
 from bot.inventory.owners import owner_of
 from bot.model.namespaces import Quota
 from bot.scheduling.devices.demand import requests_of_any_node
@@ -22,9 +22,9 @@ BUDGET = 150_000
 _MAX_SIMULATED = 1_500  # pods
 
 
-def replicas_that_fit(setting: Setting) -> int | None:
+def replicas_that_fit(scenario: Scenario) -> int | None:
     """None if it would take too long to find out."""
-    snapshot, workload = setting.snapshot, setting.updates[0].owner.ref
+    snapshot, workload = scenario.snapshot, scenario.updates[0].owner.ref
     policy, version = replace(scored(0), preempts=False), snapshot.site.version
     controller, owner = Cluster(snapshot, policy, Budget(2**62)).controller(workload), owner_of(workload, snapshot)
     if not (owner and isinstance(controller, WorkloadController)):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from bot.diagnosis.unseen import unread_kinds
-from bot.forecast.setting import Setting
+from bot.forecast.scenario import Scenario
 from bot.forecast.shared_disks import disks_in_doubt
 from bot.forecast.trials import Trial
 from bot.model.evidence import Evidence
@@ -87,35 +87,35 @@ class TooLarge(Evidence, frozen=True):
         return "The simulation reached its limit of work before the end, so others may come to harm."
 
 
-def of_kinds(setting: Setting, consulted: Iterable[Kind]) -> tuple[list[Doubt], list[Kind]]:
+def of_kinds(scenario: Scenario, consulted: Iterable[Kind]) -> tuple[list[Doubt], list[Kind]]:
     """The doubts, and the kinds that were needed and not read in full."""
-    snapshot, operation, needed = setting.snapshot, setting.operation, set(consulted)
+    snapshot, operation, needed = scenario.snapshot, scenario.operation, set(consulted)
     doubts = [Doubt(why, could_spare=False) for why in (operation.unmodelled if isinstance(operation, Apply) else ())]
     unseen = needed & snapshot.gaps.keys()
     for kinds in (unseen - _RESTRICTING, unseen & _RESTRICTING):
         doubts += (Doubt(why, could_spare=not kinds <= _RESTRICTING) for why in unread_kinds(snapshot, kinds))
-    if isinstance(operation, Drain | PoolUpgrade) and setting.moving and not snapshot.sees(Kind.DISRUPTION_BUDGET):
+    if isinstance(operation, Drain | PoolUpgrade) and scenario.moving and not snapshot.sees(Kind.DISRUPTION_BUDGET):
         doubts.append(Doubt(BudgetsUnseen(), could_spare=False))
         unseen.add(Kind.DISRUPTION_BUDGET)
     return doubts, sorted(unseen)
 
 
-def of_disks(setting: Setting) -> list[Doubt]:
-    return [Doubt(why, why.workload, could_spare=False) for why in disks_in_doubt(setting)]
+def of_disks(scenario: Scenario) -> list[Doubt]:
+    return [Doubt(why, why.workload, could_spare=False) for why in disks_in_doubt(scenario)]
 
 
-def of_trial(trial: Trial, setting: Setting) -> Iterator[Doubt]:
+def of_trial(trial: Trial, scenario: Scenario) -> Iterator[Doubt]:
     for workload in sorted(trial.unknown):
         yield Doubt(UnknownController(workload), workload, is_modelled=False)
     for workload, shortage in trial.census.shortages.items():
         pod = next(iter((*shortage.waiting, *shortage.refused)), None)
         if pod and (rule := _unmodelled_rule(pod, shortage.snapshot)):
             yield Doubt(UnmodelledRule(workload, rule), workload, is_modelled=False)
-        elif pod and shortage.waiting and (why := setting.autoscalers.doubt(pod, trial.added, shortage.snapshot)):
+        elif pod and shortage.waiting and (why := scenario.autoscalers.doubt(pod, trial.added, shortage.snapshot)):
             yield Doubt(why, workload)
-        elif isinstance(setting.operation, Loss) and _waits_for_quota(shortage):
+        elif isinstance(scenario.operation, Loss) and _waits_for_quota(shortage):
             yield Doubt(QuotaLetsGoLate(workload), workload)
-    for quota in _exceeded_by(trial.new_claims, setting.snapshot):
+    for quota in _exceeded_by(trial.new_claims, scenario.snapshot):
         yield Doubt(ClaimsOverQuota(quota.ref), could_spare=False)
 
 

@@ -7,19 +7,19 @@ from bot.forecast.judgement import judge
 from bot.forecast.notes import DependsOnOrder, assumptions_of, notes_on
 from bot.forecast.plan import proved_plan
 from bot.forecast.problems import problems_of
-from bot.forecast.setting import setting_of
+from bot.forecast.scenario import scenario_of
 from bot.model.forecast import Forecast, Operation, Verdict
 from bot.model.snapshot import Snapshot
 from bot.simulation.budget import Budget
 from bot.simulation.under_way import once_settled
 
-Progress = Callable[[int, int], None]  # how much is done, and of how much
+ReportProgress = Callable[[int, int], None]  # how much is done, and of how much
 
 BUDGET, PLAN_BUDGET = 12_000_000, 4_000_000
 _WHOLE, _JUDGING = 100, 80
 
 
-def forecast(snapshot: Snapshot, operation: Operation, progress: Progress | None = None) -> Forecast:
+def forecast(snapshot: Snapshot, operation: Operation, progress: ReportProgress | None = None) -> Forecast:
     """Refuses an operation on a node or a workload that is not there."""
     done = 0
 
@@ -29,7 +29,7 @@ def forecast(snapshot: Snapshot, operation: Operation, progress: Progress | None
             progress(done := to, _WHOLE)
 
     before = once_settled(snapshot)
-    found = judge(setting_of(before, operation), Budget(BUDGET), lambda share: advance(int(min(share, 1) * _JUDGING)))
+    found = judge(scenario_of(before, operation), Budget(BUDGET), lambda share: advance(int(min(share, 1) * _JUDGING)))
     advance(_JUDGING)
     reasons = list(dict.fromkeys(each.why for each in found.doubts))
     if found.verdict is Verdict.RISKY:

@@ -66,7 +66,7 @@ class NotBroughtBack(Evidence, frozen=True):
         return "It has no owner, so nothing would bring it back."
 
 
-class Preempted(Evidence, frozen=True):
+class WouldBePreempted(Evidence, frozen=True):
     by: Ref
     node: str
 

@@ -8,8 +8,8 @@ from bot.forecast import doubts
 from bot.forecast.doubts import Doubt, TooLarge
 from bot.forecast.garbage_collection import no_full_collection
 from bot.forecast.proofs.prove import Proof, prove
-from bot.forecast.setting import Setting
-from bot.forecast.trials import Stage, Trial
+from bot.forecast.scenario import Scenario
+from bot.forecast.trials import Trial, TrialRunner
 from bot.forecast.worst_orders import worst_orders
 from bot.model.forecast import Basis, PoolUpgrade, Verdict
 from bot.model.kinds import Kind, Ref
@@ -24,7 +24,7 @@ _PROVING = 0.3  # its share of the progress
 
 
 class Judgement(Struct, frozen=True, kw_only=True):
-    setting: Setting
+    scenario: Scenario
     verdict: Verdict
     basis: Basis
     proof: Proof
@@ -35,7 +35,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
 
 
 def judge(
-    setting: Setting,
+    scenario: Scenario,
     budget: Budget,
     advance: Callable[[float], None] = lambda share: None,
     most: int = MAX_TRIALS,
@@ -44,17 +44,17 @@ def judge(
 ) -> Judgement:
     """`advance` is told the share of the work that is done. A `quick` judgement stops soon after it finds harm."""
     with no_full_collection():
-        proof = prove(setting, lambda share: advance(share * _PROVING))
-    trials = [] if proof.safe else _trials(setting, proof, budget, advance, most, quick)
+        proof = prove(scenario, lambda share: advance(share * _PROVING))
+    trials = [] if proof.safe else _trials(scenario, proof, budget, advance, most, quick)
     finished = [each for each in trials if each.at_rest]
     complete = proof.safe or bool(finished)
-    if not complete and proof.harmed and setting.nodes:
-        finished = [Stage(setting, proof.held_on, proof.harmed).play(0, Budget(MORE_TRIALS_BUDGET))]
+    if not complete and proof.harmed and scenario.nodes:
+        finished = [TrialRunner(scenario, proof.held_on, proof.harmed).play(0, Budget(MORE_TRIALS_BUDGET))]
     trials = finished or trials
     consulted = proof.consulted.union(*(each.consulted for each in trials))
-    found, unseen = doubts.of_kinds(setting, consulted)
-    found += doubts.of_disks(setting)
-    found += dict.fromkeys(doubt for each in trials for doubt in doubts.of_trial(each, setting))
+    found, unseen = doubts.of_kinds(scenario, consulted)
+    found += doubts.of_disks(scenario)
+    found += dict.fromkeys(doubt for each in trials for doubt in doubts.of_trial(each, scenario))
     found += [] if complete else [Doubt(TooLarge(), could_spare=False)]
     in_doubt = {each.workload for each in found if each.could_spare}
     unmodelled = {each.workload for each in found if not each.is_modelled}
@@ -65,12 +65,12 @@ def judge(
 
     named = {ref for each in trials for ref in (each.harmed - unmodelled) | each.census.blockages.keys()} | proof.harmed
     always = set.intersection(*map(sure, finished)) if finished else set()
-    if isinstance(setting.operation, PoolUpgrade):
+    if isinstance(scenario.operation, PoolUpgrade):
         blocking = proof.harmed.union(*(each.census.blockages for each in trials))
         if any(each.census.blockages for each in trials) and not blocking <= always:
             always = set()  # whichever blocks first ends the upgrade, and spares the others
-        elif max(setting.operation.surge, 1) < len(setting.nodes):  # it may begin at any node that blocks it
-            always = {ref for ref in always if proof.held_on <= _nodes_of(ref, setting)}
+        elif max(scenario.operation.surge, 1) < len(scenario.nodes):  # it may begin at any node that blocks it
+            always = {ref for ref in always if proof.held_on <= _nodes_of(ref, scenario)}
     elif None not in in_doubt:
         always |= proof.harmed - in_doubt
     proved = proof.unsafe and not (None in in_doubt or (proof.harmed or proof.undecided) & in_doubt)
@@ -82,7 +82,7 @@ def judge(
     else:
         verdict = Verdict.UNKNOWN if found else Verdict.RISKY if named else Verdict.SAFE
     return Judgement(
-        setting=setting,
+        scenario=scenario,
         verdict=verdict,
         basis=Basis.PROOF if proved or proof.safe else Basis.SIMULATION,
         proof=proof,
@@ -93,12 +93,12 @@ def judge(
     )
 
 
-def _nodes_of(workload: Ref, setting: Setting) -> set[str]:
-    return {pod.spec.node_name for pod in setting.moving.get(workload, ())}
+def _nodes_of(workload: Ref, scenario: Scenario) -> set[str]:
+    return {pod.spec.node_name for pod in scenario.moving.get(workload, ())}
 
 
 def _trials(
-    setting: Setting, proof: Proof, budget: Budget, advance: Callable[[float], None], most: int, quick: bool
+    scenario: Scenario, proof: Proof, budget: Budget, advance: Callable[[float], None], most: int, quick: bool
 ) -> list[Trial]:
     pods, start = sum(proof.new_pods.values()), budget.left
     if pods > TOO_MANY_PODS:
@@ -107,8 +107,8 @@ def _trials(
     def tick() -> None:
         advance(_PROVING + (1 - _PROVING) * (1 - budget.left / max(start, 1)))
 
-    only = proof.harmed if setting.nodes and pods > MANY_PODS and not proof.undecided else None
-    stage = Stage(setting, proof.held_on, only, tick=tick, worst_orders=worst_orders(setting, proof.undecided))
+    only = proof.harmed if scenario.nodes and pods > MANY_PODS and not proof.undecided else None
+    stage = TrialRunner(scenario, proof.held_on, only, tick=tick, worst_orders=worst_orders(scenario, proof.undecided))
     trials: list[Trial] = []
     # A large operation may get only one trial, so that is a worst order. Harm there shows nothing of the usual ones.
     worst_first = pods > MANY_PODS and stage.worst_orders and not proof.unsafe

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bot.forecast.capacity import replicas_that_fit
 from bot.forecast.judgement import Judgement
-from bot.forecast.setting import Setting
+from bot.forecast.scenario import Scenario
 from bot.inventory.clouds import Cloud, cloud_of
 from bot.inventory.labelled import budgets_of
 from bot.inventory.owners import owner_of, pods_of
@@ -40,34 +40,34 @@ class PodsMove(Evidence, frozen=True):
         return f"{count(self.pods, 'pod')} of {count(self.workloads, 'workload')} would have to move."
 
 
-class AboutWorkloads(Evidence, frozen=True):
+class WorkloadsNote(Evidence, frozen=True):
     workloads: tuple[Ref, ...]
 
     def about(self, text: str) -> Text:
         return sentence(text, names=listed_texts(map(mention, self.workloads)))
 
 
-class BrieflyDown(AboutWorkloads, frozen=True):
+class BrieflyDown(WorkloadsNote, frozen=True):
     def describe(self) -> Text:
         return self.about("{names} would have no ready pod for a moment.")
 
 
-class ScratchDataGoes(AboutWorkloads, frozen=True):
+class ScratchDataGoes(WorkloadsNote, frozen=True):
     def describe(self) -> Text:
         return self.about("The emptyDir data of {names} would go.")
 
 
-class MayComeBack(AboutWorkloads, frozen=True):
+class MayComeBack(WorkloadsNote, frozen=True):
     def describe(self) -> Text:
         return self.about("Pods of {names} tolerate a cordon, and may come back to a drained node.")
 
 
-class StaysShort(AboutWorkloads, frozen=True):
+class StaysShort(WorkloadsNote, frozen=True):
     def describe(self) -> Text:
         return self.about("{names} would stay as short of running, up-to-date pods as now.")
 
 
-class NoRollout(AboutWorkloads, frozen=True):
+class NoRollout(WorkloadsNote, frozen=True):
     def describe(self) -> Text:
         return self.about(
             "{names} would keep old pods, being paused, partitioned or OnDelete. Those were not replaced."
@@ -138,25 +138,25 @@ class Assumes(Evidence, frozen=True):
 
 
 def notes_on(judgement: Judgement) -> Iterator[Evidence]:
-    setting, snapshot, operation = judgement.setting, judgement.setting.snapshot, judgement.setting.operation
-    if setting.nodes:
+    scenario, snapshot, operation = judgement.scenario, judgement.scenario.snapshot, judgement.scenario.operation
+    if scenario.nodes:
         yield from _of_moving_pods(judgement)
     blocked = judgement.proof.held_on or any(each.census.blockages for each in judgement.trials)
     if isinstance(operation, PoolUpgrade) and blocked and (cloud := cloud_of(snapshot)):
         yield CloudWhenBlocked(cloud)
-    if isinstance(operation, Loss) and (zones := _mostly_down(setting)):
+    if isinstance(operation, Loss) and (zones := _mostly_down(scenario)):
         yield EvictionsSlow(zones)
     most = max((each.added for each in judgement.trials), key=lambda by: sum(map(len, by.values())), default=None)
     yield from (NeedsNodes(pool, len(nodes)) for pool, nodes in (most or {}).items())
     if isinstance(operation, Scale):
-        if judgement.verdict is not Verdict.UNKNOWN and (fit := replicas_that_fit(setting)) is not None:
+        if judgement.verdict is not Verdict.UNKNOWN and (fit := replicas_that_fit(scenario)) is not None:
             yield ReplicasFit(fit)
         if operation.replicas and (hpa := hpa_of(operation.workload, snapshot)):
             yield HpaUndoes(hpa.ref, hpa.spec.min_replicas, hpa.spec.max_replicas, operation.replicas)
     short = {ref for each in judgement.trials for ref in each.census.still_short} - judgement.harmed.keys()
     if short := short - {each.workload for each in judgement.doubts}:
         yield StaysShort(tuple(sorted(short)))
-    edited = (each.owner for each in setting.updates if each.template_hash)
+    edited = (each.owner for each in scenario.updates if each.template_hash)
     if held := [o.ref for o in edited if o.spec.paused or (not isinstance(o, Deployment) and _holds_back(o.spec))]:
         yield NoRollout(tuple(held))
 
@@ -167,11 +167,11 @@ def _holds_back(spec: WorkloadSpec) -> bool:
 
 
 def _of_moving_pods(judgement: Judgement) -> Iterator[Evidence]:
-    setting, snapshot, operation = judgement.setting, judgement.setting.snapshot, judgement.setting.operation
-    yield PodsMove(sum(map(len, setting.moving.values())), len(setting.moving))
-    at_once = max(operation.surge, 1) if isinstance(operation, PoolUpgrade) else len(setting.nodes)
+    scenario, snapshot, operation = judgement.scenario, judgement.scenario.snapshot, judgement.scenario.operation
+    yield PodsMove(sum(map(len, scenario.moving.values())), len(scenario.moving))
+    at_once = max(operation.surge, 1) if isinstance(operation, PoolUpgrade) else len(scenario.nodes)
     down, scratch, returning = [], [], []
-    for workload, pods in sorted(setting.moving.items()):
+    for workload, pods in sorted(scenario.moving.items()):
         owner, ready = owner_of(workload, snapshot), [pod for pod in pods if pod.ready]
         if owner and any(volume.empty_dir is not None for volume in owner.spec.template.spec.volumes):
             scratch.append(workload)
@@ -192,22 +192,22 @@ def _of_moving_pods(judgement: Judgement) -> Iterator[Evidence]:
             yield type_(tuple(workloads))
 
 
-def _mostly_down(setting: Setting) -> tuple[str, ...]:
+def _mostly_down(scenario: Scenario) -> tuple[str, ...]:
     """The zones in which more than 2 nodes, and at least 55% of them but not all, would be unready."""
-    nodes, going = setting.snapshot.nodes.values(), set(setting.nodes)
+    nodes, going = scenario.snapshot.nodes.values(), set(scenario.nodes)
     total = Counter(node.labels.get(ZONE, "the cluster") for node in nodes)
     down = Counter(node.labels.get(ZONE, "the cluster") for node in nodes if node.name in going or is_silent(node.node))
     return tuple(sorted(zone for zone, n in down.items() if n > 2 and 0.55 * total[zone] <= n < total[zone]))
 
 
 def assumptions_of(judgement: Judgement) -> Iterator[Evidence]:
-    operation, trials = judgement.setting.operation, judgement.trials
+    operation, trials = judgement.scenario.operation, judgement.trials
     yield Assumes("Nothing else changes meanwhile, and a new pod that gets a node becomes Ready.")
-    if (version := judgement.setting.snapshot.site.version) > NEWEST:
+    if (version := judgement.scenario.snapshot.site.version) > NEWEST:
         yield Assumes(f"Kubernetes {dotted(version)} behaves as {dotted(NEWEST)} does, the last whose rules we know.")
     if judgement.basis is Basis.SIMULATION and trials:
         yield Assumes("The scheduler scores nodes as it does by default.")
-        if len(judgement.setting.snapshot.nodes) > MIN_NODES_TO_FIND:
+        if len(judgement.scenario.snapshot.nodes) > MIN_NODES_TO_FIND:
             yield Assumes("Each pod chose among a sample of the nodes that fit; the scheduler's sample will differ.")
     match operation:
         case Drain():

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from bot.fixes.rules.resize import Growth, grow_pools
 from bot.forecast.autoscalers import templates_among
 from bot.forecast.judgement import MAX_TRIALS, Judgement, judge
-from bot.forecast.setting import setting_of
-from bot.forecast.steps import Step, proposals
-from bot.forecast.trials import Stage
+from bot.forecast.scenario import scenario_of
+from bot.forecast.steps import Proposal, proposals
+from bot.forecast.trials import TrialRunner
 from bot.forecast.worst_orders import worst_orders
 from bot.inventory.clouds import pool_of
 from bot.inventory.nodes import is_dedicated
@@ -52,7 +52,7 @@ class AfterPlan(Evidence, frozen=True):
 
 
 class _Plan(Struct, frozen=True):
-    steps: dict[object, Step]  # by the obstacle that each removes
+    steps: dict[object, Proposal]  # by the obstacle that each removes
     nodes: _Nodes
 
 
@@ -65,7 +65,7 @@ class _Planner:
     def __init__(self, first: Judgement, snapshot: Snapshot, budget: Budget) -> None:
         self._first, self._snapshot, self._budget = first, snapshot, budget
         self._supply = Supply(_BY_HAND, _templates(first), {})
-        self._failed: list[Step] = []
+        self._failed: list[Proposal] = []
 
     def best(self) -> Precaution | None:
         plan, outcomes = _Plan({}, Counter()), [self._first]
@@ -98,8 +98,8 @@ class _Planner:
                 steps[obstacle] = step
         if steps != plan.steps:
             return _Plan(steps, plan.nodes + self._nodes_for_steps(_Plan(steps, plan.nodes)))
-        orders = worst_orders(worst.setting, worst.proof.undecided)
-        stage = Stage(worst.setting, worst.proof.held_on, more_supplies=(self._supply,), worst_orders=orders)
+        orders = worst_orders(worst.scenario, worst.proof.undecided)
+        stage = TrialRunner(worst.scenario, worst.proof.held_on, more_supplies=(self._supply,), worst_orders=orders)
         waited = [
             t.seed for t in worst.trials if t.census.blockages or any(s.waiting for s in t.census.shortages.values())
         ]
@@ -110,7 +110,7 @@ class _Planner:
         return _Plan(steps, plan.nodes + more) if more else None
 
     def _nodes_for_steps(self, plan: _Plan) -> _Nodes:
-        autoscale = Autoscale((*self._first.setting.autoscalers.supplies, self._supply), "added-later")
+        autoscale = Autoscale((*self._first.scenario.autoscalers.supplies, self._supply), "added-later")
         run(self._snapshot, [autoscale, Script(partial(_carry_out, plan, Census()))], scored(0), self._budget)
         return Counter(autoscale.added.get(_BY_HAND, ()))
 
@@ -118,7 +118,7 @@ class _Planner:
         """A forecast for each way in which the plan's own pods land. None if the plan itself could do harm."""
         clusters: dict[object, Snapshot] = {}
         for seed in range(_ORDERS):
-            census, autoscale = Census(), Autoscale(self._first.setting.autoscalers.supplies, "added-later")
+            census, autoscale = Census(), Autoscale(self._first.scenario.autoscalers.supplies, "added-later")
             actors = [autoscale, Script(partial(_carry_out, plan, census))]
             result = run(self._snapshot, actors, scored(seed), self._budget)
             if census.shortages or result.unknown or not result.at_rest:
@@ -130,11 +130,11 @@ class _Planner:
             clusters.setdefault(frozenset(result.bindings.items()), result.snapshot)
             if not result.had_choice:
                 break
-        operation, trials = self._first.setting.operation, max(MAX_TRIALS // len(clusters), MAX_TRIALS // 3)
+        operation, trials = self._first.scenario.operation, max(MAX_TRIALS // len(clusters), MAX_TRIALS // 3)
         outcomes: list[Judgement] = []
         for each in clusters.values():
             if not (quick and outcomes and outcomes[-1].harmed):
-                outcomes.append(judge(setting_of(each, operation), self._budget, most=trials, quick=quick))
+                outcomes.append(judge(scenario_of(each, operation), self._budget, most=trials, quick=quick))
         return outcomes
 
 
@@ -164,7 +164,7 @@ def _worst(verdicts: Sequence[Verdict]) -> Verdict:
 
 def _templates(judgement: Judgement) -> tuple[NodeTemplate, ...]:
     """Copies of the nodes that stay come before copies of those that go."""
-    setting, snapshot, going = judgement.setting, judgement.setting.snapshot, set(judgement.setting.nodes)
+    scenario, snapshot, going = judgement.scenario, judgement.scenario.snapshot, set(judgement.scenario.nodes)
     specs = [each.waiting[0].spec for t in judgement.trials for each in t.census.shortages.values() if each.waiting]
     keys = {key for spec in specs for key in spec.node_selector}
     keys |= {rule.key for spec in specs for term in spec.node_terms for rule in term.match_expressions}
@@ -174,11 +174,11 @@ def _templates(judgement: Judgement) -> tuple[NodeTemplate, ...]:
         return all(is_dedicated(taint, snapshot) for taint in own if taint.filters)
 
     nodes = sorted(filter(is_plain, snapshot.nodes.values()), key=lambda node: (node.name in going, node.name))
-    return templates_among(nodes, setting.lost_zones, sorted(keys - {HOSTNAME}))
+    return templates_among(nodes, scenario.lost_zones, sorted(keys - {HOSTNAME}))
 
 
 def _written(plan: _Plan, after: AfterPlan, first: Judgement) -> Precaution:
-    snapshot, steps = first.setting.snapshot, list(plan.steps.values())
+    snapshot, steps = first.scenario.snapshot, list(plan.steps.values())
     changes = [change for step in steps for change in step.changes]
     commands = tuple(kubectl(snapshot.site, *change.kubectl()) for change in changes)
     notes = tuple(dict.fromkeys(note for step in steps for note in step.notes))
@@ -191,7 +191,7 @@ def _written(plan: _Plan, after: AfterPlan, first: Judgement) -> Precaution:
     growth = [Growth(like, pool_of(like), like.labels.get(ZONE, "") if zoned else "", n) for like, n in likes]
     fix = grow_pools(growth, snapshot, at_limit=False)
     if limited := sorted(
-        {each.pool for each in growth if each.pool in first.setting.autoscalers.at_limit and each.pool}
+        {each.pool for each in growth if each.pool in first.scenario.autoscalers.at_limit and each.pool}
     ):
         notes = (
             f"{capital(listed(limited))} has no room for that under its autoscaler's limit, so raise that.",

@@ -16,13 +16,13 @@ from bot.forecast.harms import (
     NeverEvicted,
     NoRoomInSum,
     NotBroughtBack,
-    Preempted,
     ProvedHarm,
     RolloutStalls,
     SelectsGoingNodes,
     Short,
     StaysTerminating,
     WaitsInOrder,
+    WouldBePreempted,
 )
 from bot.forecast.judgement import Judgement
 from bot.forecast.trials import Trial
@@ -79,12 +79,12 @@ def _selected(pod: Pod, nodes: Iterable[NodeInfo]) -> tuple[str, ...]:
 
 class _Writer:
     def __init__(self, judgement: Judgement) -> None:
-        self._judgement, self._setting = judgement, judgement.setting
-        self._diagnoses_left = max(NODE_CHECKS // (len(self._setting.snapshot.nodes) + 100), MIN_DIAGNOSES)
+        self._judgement, self._scenario = judgement, judgement.scenario
+        self._diagnoses_left = max(NODE_CHECKS // (len(self._scenario.snapshot.nodes) + 100), MIN_DIAGNOSES)
         self._staying: dict[int, Snapshot] = {}
 
     def problem(self, workload: Ref, trial: Trial | None) -> Problem:
-        certain, moving = self._judgement.harmed[workload], self._setting.moving.get(workload, ())
+        certain, moving = self._judgement.harmed[workload], self._scenario.moving.get(workload, ())
         nodes = tuple(sorted({pod.spec.node_name for pod in moving}))
         shortage = trial.census.shortages.get(workload) if trial else None
         budget = None
@@ -135,10 +135,10 @@ class _Writer:
         return why.after(short, *preempted)
 
     def _preempted(self, workload: Ref, trial: Trial) -> Iterator[Evidence]:
-        snapshot = self._setting.snapshot
+        snapshot = self._scenario.snapshot
         own = (each for each in trial.preemptions if workload_of(each.victim, snapshot) == workload)
         if first := next(own, None):
-            yield Preempted(workload_of(first.preemptor, snapshot), first.victim.spec.node_name)
+            yield WouldBePreempted(workload_of(first.preemptor, snapshot), first.victim.spec.node_name)
 
     def _why_short(self, shortage: Shortage) -> _Why:
         if shortage.waiting:
@@ -159,8 +159,8 @@ class _Writer:
             self._staying[id(snapshot)] = snapshot.changed(drop=[snapshot.nodes[name].node for name in going])
         case = cases(self._staying[id(snapshot)], [pod], [], keep_analysis=True)[0]
         if case.cause is Cause.NODE_AFFINITY and not _selected(pod, case.snapshot.nodes.values()):
-            nodes = self._setting.snapshot.nodes
-            if selected := _selected(pod, (nodes[name] for name in self._setting.nodes)):
+            nodes = self._scenario.snapshot.nodes
+            if selected := _selected(pod, (nodes[name] for name in self._scenario.nodes)):
                 return _Why(case.cause, (SelectsGoingNodes(selected),))
         analysis = case.classification.analysis
         if not (analysis and analysis.fits):

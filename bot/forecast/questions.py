@@ -11,7 +11,7 @@ MAX_REPLICAS = 150_000  # the pods that Kubernetes supports in one cluster
 MAX_SURGE = 5_000
 
 
-class Action(StrEnum):
+class NodeAction(StrEnum):
     DRAIN = "drain"
     UPGRADE = "upgrade"
     LOSS = "loss"
@@ -32,7 +32,7 @@ class Nodes(Struct, frozen=True):
 
 
 class AboutNodes(Struct, frozen=True):
-    action: Action
+    action: NodeAction
     nodes: Nodes
     surge: int = 1
     to: Nodes | None = None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from bot.forecast.setting import Setting
+from bot.forecast.scenario import Scenario
 from bot.inventory.owners import pods_of, workload_of
 from bot.model.csi import Attachment
 from bot.model.evidence import Evidence
@@ -54,22 +54,22 @@ class DeadNodeHoldsDisk(AboutDisk, frozen=True):
         )
 
 
-def disks_in_doubt(setting: Setting) -> Iterator[AboutDisk]:
-    if setting.snapshot.objects.get(Kind.PVC):
-        yield from _of_moving_pods(setting)
-        for update in setting.updates:
-            yield from _of_update(update, setting)
+def disks_in_doubt(scenario: Scenario) -> Iterator[AboutDisk]:
+    if scenario.snapshot.objects.get(Kind.PVC):
+        yield from _of_moving_pods(scenario)
+        for update in scenario.updates:
+            yield from _of_update(update, scenario)
 
 
-def _of_moving_pods(setting: Setting) -> Iterator[AboutDisk]:
+def _of_moving_pods(scenario: Scenario) -> Iterator[AboutDisk]:
     """Pods that share a disk now are on one node, so they all move."""
     users: dict[tuple[str, str], list[tuple[Ref, Pod]]] = defaultdict(list)
-    for workload, pods in setting.moving.items():
+    for workload, pods in scenario.moving.items():
         for pod in pods if pods and pods[0].spec.volumes else ():
             for name in _claims(pod.spec):
                 users[pod.namespace, name].append((workload, pod))
-    snapshot, is_loss = setting.snapshot, isinstance(setting.operation, Loss)
-    closed = set(setting.nodes) if isinstance(setting.operation, Drain) else set()
+    snapshot, is_loss = scenario.snapshot, isinstance(scenario.operation, Loss)
+    closed = set(scenario.nodes) if isinstance(scenario.operation, Drain) else set()
     for (namespace, name), own in users.items():
         workload, pod = own[0]
         claim = Ref(Kind.PVC, namespace, name)
@@ -79,8 +79,8 @@ def _of_moving_pods(setting: Setting) -> Iterator[AboutDisk]:
             yield DiskIsShared(workload, claim)
 
 
-def _of_update(update: Update, setting: Setting) -> Iterator[AboutDisk]:
-    owner, snapshot, spec = update.owner, setting.snapshot, update.owner.spec.template.spec
+def _of_update(update: Update, scenario: Scenario) -> Iterator[AboutDisk]:
+    owner, snapshot, spec = update.owner, scenario.snapshot, update.owner.spec.template.spec
     own = [pod for pod in pods_of(owner.ref, snapshot) if not pod.finished] if _claims(spec) else []
     if not owner.desired or not (update.template_hash or owner.desired > len(own)):
         return
@@ -91,7 +91,7 @@ def _of_update(update: Update, setting: Setting) -> Iterator[AboutDisk]:
             continue
         pods = snapshot.objects_in(Pod, owner.namespace).values()
         users = {workload_of(pod, snapshot) for pod in pods if pod.holds_room and name in pod.pvc_names}
-        arriving = (each.owner for each in setting.updates if each.owner.namespace == owner.namespace)
+        arriving = (each.owner for each in scenario.updates if each.owner.namespace == owner.namespace)
         for other in arriving:
             (users.add if other.desired and name in _claims(other.spec.template.spec) else users.discard)(other.ref)
         if owner.desired > 1 or users - {owner.ref}:

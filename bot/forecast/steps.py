@@ -26,17 +26,17 @@ from bot.simulation.census import Blockage, Shortage
 from bot.simulation.changes import POD_SPEC, Change, EditWorkload, RaiseQuota
 from bot.simulation.cluster import Cluster
 from bot.simulation.evictions import needed_of
-from bot.simulation.json_patch import Operation, operation, patch_arguments, patched
+from bot.simulation.json_patch import PatchOperation, operation, patch_arguments, patched
 
 _MAX_ADDED = 3  # replicas; past that, scaling is no way round a budget
 _CONSENT = "Ask the budget's owner first."
 
 
-class Edit(Change, frozen=True):
+class ObjectPatch(Change, frozen=True):
     """A JSON Patch on a workload or a budget, as the earlier steps of the plan have left it."""
 
     ref: Ref
-    operations: tuple[Operation, ...]
+    operations: tuple[PatchOperation, ...]
     shorthand: tuple[str, ...] = ()
 
     @property
@@ -56,16 +56,16 @@ class Edit(Change, frozen=True):
         return self.shorthand or patch_arguments(self.ref, self.operations)
 
 
-class Step(Struct, frozen=True):
+class Proposal(Struct, frozen=True):
     kind: FixKind
     action: Text  # starts in lower case
     changes: tuple[Change, ...]
     notes: tuple[Text, ...] = ()
 
 
-def proposals(judgement: Judgement, original: Snapshot) -> dict[object, list[Step]]:
+def proposals(judgement: Judgement, original: Snapshot) -> dict[object, list[Proposal]]:
     """For each obstacle, the steps that could remove it, the gentlest first. They edit the original objects."""
-    found: dict[object, list[Step]] = {}
+    found: dict[object, list[Proposal]] = {}
     quotas: dict[Ref, dict[str, int]] = {}
     for trial in judgement.trials:
         for workload, blockage in trial.census.blockages.items():
@@ -74,7 +74,7 @@ def proposals(judgement: Judgement, original: Snapshot) -> dict[object, list[Ste
         needs: dict[Ref, dict[str, int]] = {}
         for workload, shortage in trial.census.shortages.items():
             _add_quota_need(needs, workload, shortage)
-            if judgement.setting.nodes and not found.get(workload) and (owner := owner_of(workload, original)):
+            if judgement.scenario.nodes and not found.get(workload) and (owner := owner_of(workload, original)):
                 found[workload] = list(_for_owner(owner, shortage, judgement))
         for quota, entries in needs.items():
             known = quotas.setdefault(quota, {})
@@ -91,32 +91,34 @@ def _add_quota_need(needs: dict[Ref, dict[str, int]], workload: Ref, shortage: S
             own[entry] = used + quota_amount(entry, asked) * shortage.pods
 
 
-def _raise_quota(quota: Ref, entries: dict[str, int]) -> Step:
+def _raise_quota(quota: Ref, entries: dict[str, int]) -> Proposal:
     hard = {entry: exact(quota_resource(entry), value) for entry, value in entries.items()}
     figures = listed(f"{entry} {value}" for entry, value in hard.items())
     action = sentence("raise the quota {name} to {figures}", name=mention(quota), figures=figures)
-    return Step(FixKind.RAISE_QUOTA, action, (RaiseQuota(quota, hard),))
+    return Proposal(FixKind.RAISE_QUOTA, action, (RaiseQuota(quota, hard),))
 
 
-def _for_owner(owner: Workload, shortage: Shortage, judgement: Judgement) -> Iterator[Step]:
+def _for_owner(owner: Workload, shortage: Shortage, judgement: Judgement) -> Iterator[Proposal]:
     name, spec = mention(owner.ref), owner.spec
     rules = enumerate(spec.template.spec.topology_spread_constraints)
     ignoring = [at for at, rule in rules if rule.hard and rule.node_taints_policy != "Honor"]
     if (
-        isinstance(judgement.setting.operation, Loss)
+        isinstance(judgement.scenario.operation, Loss)
         and isinstance(owner, Deployment)
         and shortage.waiting
         and ignoring
     ):
         path = (*POD_SPEC.split("/")[1:], "topologySpreadConstraints")
-        edit = Edit(owner.ref, tuple(operation("add", *path, at, "nodeTaintsPolicy", value="Honor") for at in ignoring))
+        edit = ObjectPatch(
+            owner.ref, tuple(operation("add", *path, at, "nodeTaintsPolicy", value="Honor") for at in ignoring)
+        )
         action = sentence("let the spread of {name} leave out tainted nodes", name=name)
-        yield Step(
+        yield Proposal(
             FixKind.HONOR_TAINTS, action, (edit,), (sentence("That rolls {name} out.", name=name), *_undone(owner))
         )
 
 
-def _for_budget(blockage: Blockage, owner: Workload | None, snapshot: Snapshot) -> Iterator[Step]:
+def _for_budget(blockage: Blockage, owner: Workload | None, snapshot: Snapshot) -> Iterator[Proposal]:
     denial, pod = blockage.denial, blockage.pods[0]
     budgets = [live for each in denial.budgets if (live := snapshot.get(DisruptionBudget, each.namespace, each.name))]
     budget, name = budgets[0], mention(budgets[0].ref)
@@ -127,37 +129,37 @@ def _for_budget(blockage: Blockage, owner: Workload | None, snapshot: Snapshot) 
     if denial.reason is Reason.OVERLAP:
         yield from _keep_one(budgets, snapshot)
     elif not pod.ready:
-        edit = Edit(budget.ref, (operation("add", "spec", "unhealthyPodEvictionPolicy", value="AlwaysAllow"),))
+        edit = ObjectPatch(budget.ref, (operation("add", "spec", "unhealthyPodEvictionPolicy", value="AlwaysAllow"),))
         action = sentence("let the budget {name} give up pods that are not Ready", name=name)
-        yield Step(FixKind.RELAX_BUDGET, action, (edit,), (_CONSENT,))
+        yield Proposal(FixKind.RELAX_BUDGET, action, (edit,), (_CONSENT,))
     elif denial.reason is Reason.NEEDS_ALL and isinstance(owner, Deployment | StatefulSet):
         drop = () if budget.spec.min_available is None else (operation("remove", "spec", "minAvailable"),)
-        edit = Edit(budget.ref, (*drop, operation("add", "spec", "maxUnavailable", value=1)))
+        edit = ObjectPatch(budget.ref, (*drop, operation("add", "spec", "maxUnavailable", value=1)))
         action = sentence("let the budget {name} give up one pod at a time", name=name)
         cost = "The workload is then down for a moment." if denial.standing.expected == 1 else ""
-        yield Step(FixKind.RELAX_BUDGET, action, (edit,), tuple(filter(None, (_CONSENT, cost))))
+        yield Proposal(FixKind.RELAX_BUDGET, action, (edit,), tuple(filter(None, (_CONSENT, cost))))
 
 
-def _scale_up(owner: Workload, budget: DisruptionBudget, expected: int, snapshot: Snapshot) -> Iterator[Step]:
+def _scale_up(owner: Workload, budget: DisruptionBudget, expected: int, snapshot: Snapshot) -> Iterator[Proposal]:
     more = next((n for n in range(1, _MAX_ADDED + 1) if needed_of(budget, expected + n) < expected + n), 0)
     if not more or owner.controller or not isinstance(owner, Deployment | StatefulSet):
         return
     replicas, name = owner.desired + more, mention(owner.ref)
     scale = ("scale", owner.ref.kubectl_name, "-n", owner.namespace, f"--replicas={replicas}")
-    changes = [Edit(owner.ref, (operation("add", "spec", "replicas", value=replicas),), scale)]
+    changes = [ObjectPatch(owner.ref, (operation("add", "spec", "replicas", value=replicas),), scale)]
     notes = list(_undone(owner))
     if hpa := hpa_of(owner.ref, snapshot):
         bounds = {"minReplicas": replicas, "maxReplicas": max(replicas, hpa.spec.max_replicas)}
         patch = ("patch", "hpa", hpa.name, "-n", owner.namespace, "-p", msgspec.json.encode({"spec": bounds}).decode())
-        changes.insert(0, Edit(hpa.ref, (), patch))
+        changes.insert(0, ObjectPatch(hpa.ref, (), patch))
         notes.append(sentence("The minimum of the HPA {name} is raised to match.", name=mention(hpa.ref)))
     if isinstance(owner, StatefulSet):
         notes.append(sentence("Check first that {name} can run with another member.", name=name))
     action = sentence("scale {name} to {replicas}", name=name, replicas=count(replicas, "replica"))
-    yield Step(FixKind.SCALE_UP, action, tuple(changes), tuple(notes))
+    yield Proposal(FixKind.SCALE_UP, action, tuple(changes), tuple(notes))
 
 
-def _keep_one(budgets: list[DisruptionBudget], snapshot: Snapshot) -> Iterator[Step]:
+def _keep_one(budgets: list[DisruptionBudget], snapshot: Snapshot) -> Iterator[Proposal]:
     """The narrowest stays as it is. The others leave its pods out, or go if they cover no other."""
     covered = {b.ref: {pod.name for pod in pods_matching(b.namespace, b.spec.selector, snapshot)} for b in budgets}
 
@@ -178,13 +180,13 @@ def _keep_one(budgets: list[DisruptionBudget], snapshot: Snapshot) -> Iterator[S
             rule = next(Requirement(key, "NotIn", (value,)) for key, value in labels)
         else:
             delete, deleted = ("delete", "pdb", other.name, "-n", other.namespace), True
-            changes.append(Edit(other.ref, (operation("remove", "spec", "selector"),), delete))
+            changes.append(ObjectPatch(other.ref, (operation("remove", "spec", "selector"),), delete))
             continue
         path = ("spec", "selector", "matchExpressions")
-        changes.append(Edit(other.ref, (operation("add", *path, value=(*selector.match_expressions, rule)),)))
+        changes.append(ObjectPatch(other.ref, (operation("add", *path, value=(*selector.match_expressions, rule)),)))
     text = "delete {others}, which only doubles" if deleted else "make {others} leave out the pods of"
     action = sentence(f"{text} the budget {{kept}}", others=mention(others[0].ref), kept=mention(kept.ref))
-    yield Step(FixKind.RELAX_BUDGET, action, tuple(changes), (_CONSENT,))
+    yield Proposal(FixKind.RELAX_BUDGET, action, tuple(changes), (_CONSENT,))
 
 
 def _undone(owner: Workload) -> Iterator[Text]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher, get_close_matches
 
-from bot.forecast.questions import MAX_REPLICAS, AboutNodes, AboutScale, Action, Nodes, Noun
+from bot.forecast.questions import MAX_REPLICAS, AboutNodes, AboutScale, NodeAction, Nodes, Noun
 from bot.inventory.clouds import POOL_LABELS, pool_of
 from bot.inventory.nodes import is_control_plane
 from bot.inventory.pod_autoscalers import hpa_of
@@ -45,16 +45,16 @@ def node_operations(question: AboutNodes, snapshot: Snapshot) -> list[Operation]
         if not snapshot.sees(Kind.NODE):
             raise Unseen(Kind.NODE) from None
         raise
-    if question.action is Action.UPGRADE and question.nodes == Nodes():  # a control plane is upgraded in place
+    if question.action is NodeAction.UPGRADE and question.nodes == Nodes():  # a control plane is upgraded in place
         found = [node for node in found if not is_control_plane(node.node)] or found
     groups = _each(question.each, found) if question.each else {name: found}
     return [operation_on(question, _names(nodes), label, like) for label, nodes in groups.items()]
 
 
 def operation_on(question: AboutNodes, nodes: tuple[str, ...], name: str, like: tuple[str, ...] = ()) -> Operation:
-    if question.action is Action.UPGRADE:
+    if question.action is NodeAction.UPGRADE:
         return PoolUpgrade(nodes, name, question.surge, like)
-    return Drain(nodes, name) if question.action is Action.DRAIN else Loss(nodes, name)
+    return Drain(nodes, name) if question.action is NodeAction.DRAIN else Loss(nodes, name)
 
 
 def scale_operation(question: AboutScale, snapshot: Snapshot, scope: Scope = everything) -> Scale:

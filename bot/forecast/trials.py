@@ -7,7 +7,7 @@ from random import Random
 from msgspec import Struct
 
 from bot.forecast.garbage_collection import no_full_collection
-from bot.forecast.setting import Setting
+from bot.forecast.scenario import Scenario
 from bot.forecast.worst_orders import Last
 from bot.model.forecast import Apply, Drain, Loss, PoolUpgrade
 from bot.model.kinds import Kind, Ref
@@ -47,10 +47,10 @@ class _Tick(Actor, frozen=True):
         return False
 
 
-class Stage(Struct, frozen=True):
+class TrialRunner(Struct, frozen=True):
     """What all the trials of one forecast share."""
 
-    setting: Setting
+    scenario: Scenario
     held_on: Collection[str] = ()  # the nodes at which an upgrade must stop
     only: Collection[Ref] | None = None  # the workloads to move, if not all
     more_supplies: tuple[Supply, ...] = ()
@@ -58,40 +58,43 @@ class Stage(Struct, frozen=True):
     worst_orders: Sequence[Last] = ()  # for the seeds from 1 on
 
     def play(self, seed: int, budget: Budget) -> Trial:
-        setting, census, lot = self.setting, Census(), Random(seed)
-        objects = setting.operation.objects if isinstance(setting.operation, Apply) else ()
+        scenario, census, lot = self.scenario, Census(), Random(seed)
+        objects = scenario.operation.objects if isinstance(scenario.operation, Apply) else ()
         applied = {each.ref: each for each in objects if isinstance(each, Pvc) and not each.bound}
-        autoscale = Autoscale((*setting.autoscalers.supplies, *self.more_supplies))
+        autoscale = Autoscale((*scenario.autoscalers.supplies, *self.more_supplies))
         script = Script(partial(self._script, seed, census, lot))
         actors = [_Tick(self.tick), BindClaims(lot, applied), *([autoscale] if autoscale.supplies else []), script]
         with no_full_collection():
-            result = run(setting.snapshot, actors, scored(seed), budget)
+            result = run(scenario.snapshot, actors, scored(seed), budget)
         claims = list(applied.values())
-        if result.snapshot.objects.get(Kind.PVC) is not setting.snapshot.objects.get(Kind.PVC):
+        if result.snapshot.objects.get(Kind.PVC) is not scenario.snapshot.objects.get(Kind.PVC):
             claims += (
-                pvc for pvc in result.snapshot.every(Pvc) if not setting.snapshot.get(Pvc, pvc.namespace, pvc.name)
+                pvc for pvc in result.snapshot.every(Pvc) if not scenario.snapshot.get(Pvc, pvc.namespace, pvc.name)
             )
         facts = result.preemptions, claims, result.consulted, result.unknown
         return Trial(seed, census, result.at_rest, autoscale.added, *facts)
 
     def _script(self, seed: int, census: Census, lot: Random, cluster: Cluster) -> Iterator[None]:
-        setting, last = self.setting, self.worst_orders[seed - 1] if 0 < seed <= len(self.worst_orders) else frozenset()
-        late_pods = [pod for workload in last for pod in setting.moving.get(workload, ())]
+        scenario, last = (
+            self.scenario,
+            self.worst_orders[seed - 1] if 0 < seed <= len(self.worst_orders) else frozenset(),
+        )
+        late_pods = [pod for workload in last for pod in scenario.moving.get(workload, ())]
         operations = NodeOperations(census, lot, self.only, {pod.uid for pod in late_pods})
-        for workload in setting.room_contenders:
+        for workload in scenario.room_contenders:
             cluster.follow(workload)
-        for workload in setting.quota_contenders if seed % 2 else ():  # otherwise they are backing off
+        for workload in scenario.quota_contenders if seed % 2 else ():  # otherwise they are backing off
             cluster.put_first_for_quota(workload)
-        match setting.operation:
+        match scenario.operation:
             case Drain():
-                return operations.drain(setting.nodes, cluster)
+                return operations.drain(scenario.nodes, cluster)
             case Loss():
-                return operations.lose(setting.nodes, cluster)
+                return operations.lose(scenario.nodes, cluster)
             case PoolUpgrade(surge=surge):
-                order = lot.sample(setting.nodes, len(setting.nodes))
+                order = lot.sample(scenario.nodes, len(scenario.nodes))
                 order.sort(key={pod.spec.node_name for pod in late_pods}.__contains__)
                 if seed % 3 < 2:  # last, to see who else is harmed; first, to see who is not
                     order.sort(key=lambda name: name in self.held_on, reverse=seed % 3 == 1)
-                return operations.upgrade({name: setting.models[name] for name in order}, surge, cluster)
+                return operations.upgrade({name: scenario.models[name] for name in order}, surge, cluster)
             case _:
-                return roll_out(setting.updates, setting.bare_pods, census, lot, cluster, last)
+                return roll_out(scenario.updates, scenario.bare_pods, census, lot, cluster, last)

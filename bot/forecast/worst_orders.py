@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
-from bot.forecast.setting import Setting
+from bot.forecast.scenario import Scenario
 from bot.model.kinds import Ref
 from bot.model.pod import Pod
 from bot.model.requests import requests_of
@@ -12,14 +12,14 @@ MAX_ALONE = 8
 Last = frozenset[Ref]  # the workloads that move last in one order
 
 
-def worst_orders(setting: Setting, at_risk: Collection[Ref]) -> list[Last]:
+def worst_orders(scenario: Scenario, at_risk: Collection[Ref]) -> list[Last]:
     """First all the large or choosy workloads together, and then the hardest one by one."""
-    examples = {ref: pods[0] for ref, pods in setting.moving.items() if pods}
-    examples |= {each.owner.ref: Pod(each.owner.metadata, each.owner.spec.template.spec) for each in setting.updates}
-    examples |= {pod.ref: pod for pod in setting.bare_pods}
+    examples = {ref: pods[0] for ref, pods in scenario.moving.items() if pods}
+    examples |= {each.owner.ref: Pod(each.owner.metadata, each.owner.spec.template.spec) for each in scenario.updates}
+    examples |= {pod.ref: pod for pod in scenario.bare_pods}
     if len(examples) < 2:
         return []
-    snapshot, capacity = setting.snapshot, Counter[str]()
+    snapshot, capacity = scenario.snapshot, Counter[str]()
     for node in snapshot.nodes.values():
         capacity.update(node.allocatable)
 

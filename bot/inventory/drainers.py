@@ -55,7 +55,7 @@ MARK_ANNOTATIONS = frozenset(
 _MCO_NAME, _UPGRADER = "OpenShift's Machine Config Operator", "system-upgrade-controller"
 
 
-class Drain(Struct, frozen=True):
+class ActiveDrain(Struct, frozen=True):
     drainer: str
     sign: str  # how we know, such as "taint karpenter.sh/disrupted"
 
@@ -70,22 +70,24 @@ class Drains:
         self._keys = {key for mark in self._marks for key in (mark.taint, mark.label, mark.annotation)}
         self._from_other_objects = dict(_marks_on_other_objects(snapshot))
 
-    def of(self, info: NodeInfo) -> Drain | None:
+    def of(self, info: NodeInfo) -> ActiveDrain | None:
         node = info.node
         keys = {*node.labels, *node.metadata.annotations, *[taint.key for taint in node.spec.taints]}
         for mark in () if keys.isdisjoint(self._keys) else self._marks:
             if sign := _describe_mark(mark, node):
-                return Drain(mark.name, sign, uncordons_after=mark is _KURED)
+                return ActiveDrain(mark.name, sign, uncordons_after=mark is _KURED)
         if drain := self._from_other_objects.get(node.name) or _machine_config(node):
             return drain
         for entry in node.cordon_managers if node.spec.unschedulable else ():
             if _TERMINATORS.fullmatch(entry.manager):
-                return Drain(entry.manager, "it cordons only nodes that are about to go")
+                return ActiveDrain(entry.manager, "it cordons only nodes that are about to go")
         if any(_UPGRADE_JOB in pod.labels for pod in info.pods):
-            return Drain(_UPGRADER, "its upgrade pod", uncordons_after=True)
+            return ActiveDrain(_UPGRADER, "its upgrade pod", uncordons_after=True)
         if node.terminating:
-            return Drain("Something", "the node is being deleted")
-        return Drain("Something", f"{count(len(info.leaving), 'pod')} still terminating") if info.leaving else None
+            return ActiveDrain("Something", "the node is being deleted")
+        return (
+            ActiveDrain("Something", f"{count(len(info.leaving), 'pod')} still terminating") if info.leaving else None
+        )
 
 
 def drainer_of_taint(key: str, value: str, snapshot: Snapshot) -> str:
@@ -106,20 +108,20 @@ def _describe_mark(mark: DrainMark, node: Node) -> str:
     return ""
 
 
-def _machine_config(node: Node) -> Drain | None:
+def _machine_config(node: Node) -> ActiveDrain | None:
     annotations = node.metadata.annotations
     if annotations.get(f"{_MCO}state", "Done") != "Done":
-        return Drain(_MCO_NAME, "its state is not Done", uncordons_after=True)
+        return ActiveDrain(_MCO_NAME, "its state is not Done", uncordons_after=True)
     for current, desired in _MCO_PAIRS:
         if _MCO + desired in annotations and annotations.get(_MCO + current) != annotations[_MCO + desired]:
-            return Drain(_MCO_NAME, f"its {desired} is not yet applied", uncordons_after=True)
+            return ActiveDrain(_MCO_NAME, f"its {desired} is not yet applied", uncordons_after=True)
     return None
 
 
-def _marks_on_other_objects(snapshot: Snapshot) -> Iterator[tuple[str, Drain]]:
+def _marks_on_other_objects(snapshot: Snapshot) -> Iterator[tuple[str, ActiveDrain]]:
     for daemon_set in snapshot.every(DaemonSet):
         for node in _LOCK_HOLDER.findall(daemon_set.metadata.annotations.kured_lock):
-            yield node, Drain("kured", "it holds the reboot lock", uncordons_after=True)
+            yield node, ActiveDrain("kured", "it holds the reboot lock", uncordons_after=True)
     for job in snapshot.every(Job):
         if _UPGRADE_JOB in job.labels and job.desired:
-            yield job.labels[_UPGRADE_JOB], Drain(_UPGRADER, "its upgrade Job", uncordons_after=True)
+            yield job.labels[_UPGRADE_JOB], ActiveDrain(_UPGRADER, "its upgrade Job", uncordons_after=True)

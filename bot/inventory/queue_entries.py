@@ -11,11 +11,11 @@ from bot.model.volcano import VolcanoPodGroup
 from bot.model.workloads import Job
 
 # A Job is its own entry if it is meant for Kueue and we see no Workload for it.
-Entry = KueueWorkload | VolcanoPodGroup | Job
+QueueEntry = KueueWorkload | VolcanoPodGroup | Job
 _MULTIKUEUE_RUNS_IT = "got reservation on"  # in its admission check's message
 
 
-def held_in(snapshot: Snapshot, namespace: str) -> Mapping[Ref, Entry]:
+def held_in(snapshot: Snapshot, namespace: str) -> Mapping[Ref, QueueEntry]:
     """The jobs that have no pod because a queue holds them, in one namespace or in all if it is ""."""
     return snapshot.derived(_find_held, namespace)
 
@@ -86,7 +86,7 @@ def _by_owner_uid(namespace: str, snapshot: Snapshot) -> dict[str, KueueWorkload
     return {owner.uid: each for each in workloads for owner in each.metadata.owner_references if owner.uid}
 
 
-def _find_held(namespace: str, snapshot: Snapshot) -> dict[Ref, Entry]:
+def _find_held(namespace: str, snapshot: Snapshot) -> dict[Ref, QueueEntry]:
     if namespace:
         return dict((*_by_kueue(namespace, snapshot), *_by_volcano(namespace, snapshot)))
     kinds = (Kind.JOB, Kind.KUEUE_WORKLOAD, Kind.VOLCANO_POD_GROUP)
@@ -94,7 +94,7 @@ def _find_held(namespace: str, snapshot: Snapshot) -> dict[Ref, Entry]:
     return {ref: entry for name in namespaces for ref, entry in held_in(snapshot, name).items()}
 
 
-def _by_kueue(namespace: str, snapshot: Snapshot) -> Iterator[tuple[Ref, Entry]]:
+def _by_kueue(namespace: str, snapshot: Snapshot) -> Iterator[tuple[Ref, QueueEntry]]:
     workloads = snapshot.objects_in(KueueWorkload, namespace)
     pods = snapshot.objects_in(Pod, namespace).values() if workloads else ()
     gated = (pod for pod in pods if pod.spec.scheduling_gates)
@@ -129,7 +129,7 @@ def _is_suspended(job: Job) -> bool:
     return job.spec.suspend and not (job.terminating or job.status.holds("Complete") or job.status.holds("Failed"))
 
 
-def _by_volcano(namespace: str, snapshot: Snapshot) -> Iterator[tuple[Ref, Entry]]:
+def _by_volcano(namespace: str, snapshot: Snapshot) -> Iterator[tuple[Ref, QueueEntry]]:
     """Only operators wait with their pods. A group of a ReplicaSet or a plain Job can stay Pending after its pods."""
     groups = snapshot.objects_in(VolcanoPodGroup, namespace).values()
     pods = snapshot.objects_in(Pod, namespace).values() if groups else ()

@@ -12,7 +12,7 @@ from bot.model.kinds import Kind
 from bot.model.node import NodeInfo
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
-from bot.scheduling.indexes import Topic
+from bot.scheduling.indexes import PodTopic
 
 Blockers = tuple[Blocker, ...]
 Check = Callable[[NodeInfo], Blockers]
@@ -65,7 +65,7 @@ class DomainBlocker(Blocker, frozen=True):
 class PodCounter:
     """A check or score that depends on pods on other nodes. Telling it of changes is cheaper than preparing anew."""
 
-    def topics(self) -> Iterable[Topic]:
+    def topics(self) -> Iterable[PodTopic]:
         """Of the pods that it counts, apart from those whose own affinity terms select its pod."""
         raise NotImplementedError
 

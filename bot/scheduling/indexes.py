@@ -14,13 +14,13 @@ from bot.model.selectors import LabelSelector
 from bot.model.snapshot import Snapshot
 
 # A namespace, a label's key and its value, where "" stands for any. It tells cheaply which pods a rule may select.
-Topic = tuple[str, str, str]
+PodTopic = tuple[str, str, str]
 DomainOf = Callable[[NodeInfo], str | None]
 _ANY_LABEL = ("", "")
 _CLAIM = "/claim"  # no label can have this key
 
 
-def selector_topics(namespace: str, selector: LabelSelector | None) -> list[Topic]:
+def selector_topics(namespace: str, selector: LabelSelector | None) -> list[PodTopic]:
     """Each pod that the selector matches has one of these."""
     if selector is None:
         return []
@@ -32,7 +32,7 @@ def selector_topics(namespace: str, selector: LabelSelector | None) -> list[Topi
     return [(namespace, *_ANY_LABEL)]
 
 
-def term_topics(terms: Iterable[PodAffinityTerm], own_namespace: str) -> list[Topic]:
+def term_topics(terms: Iterable[PodAffinityTerm], own_namespace: str) -> list[PodTopic]:
     return [
         topic
         for term in terms
@@ -41,11 +41,11 @@ def term_topics(terms: Iterable[PodAffinityTerm], own_namespace: str) -> list[To
     ]
 
 
-def claim_topic(namespace: str, claim: str) -> Topic:
+def claim_topic(namespace: str, claim: str) -> PodTopic:
     return namespace, _CLAIM, claim
 
 
-def pod_topics(pod: Pod) -> list[Topic]:
+def pod_topics(pod: Pod) -> list[PodTopic]:
     meta = pod.metadata
     labels = (*meta.labels.items(), _ANY_LABEL)
     topics = [(namespace, key, value) for namespace in (meta.namespace, "") for key, value in labels]
@@ -57,13 +57,13 @@ class Changes:
 
     def __init__(self, base: Snapshot) -> None:
         self.base = base
-        self.placed: dict[Topic, list[Pod]] = defaultdict(list)  # by their own topics
-        self.selecting: dict[Topic, list[Pod]] = defaultdict(list)  # by the topics of their affinity terms
+        self.placed: dict[PodTopic, list[Pod]] = defaultdict(list)  # by their own topics
+        self.selecting: dict[PodTopic, list[Pod]] = defaultdict(list)  # by the topics of their affinity terms
         self.visits = 0  # to pods, for the simulation's budget
         self._nodes: dict[str, NodeInfo] = {}  # those that changed, as they were then
         self._domains: dict[Hashable, tuple[DomainOf, Counter[str]]] = {}
 
-    def pod_placed(self, pod: Pod, topics: Iterable[Topic], selected: Iterable[Topic]) -> None:
+    def pod_placed(self, pod: Pod, topics: Iterable[PodTopic], selected: Iterable[PodTopic]) -> None:
         for topic in topics:
             if topic[0] and topic[1]:  # the others are answered from the pods of a namespace
                 self.placed[topic].append(pod)
@@ -139,7 +139,7 @@ def _visited(pods: Collection[Pod], snapshot: Snapshot) -> Collection[Pod]:
     return pods
 
 
-def _with_label(topic: Topic, snapshot: Snapshot) -> Collection[Pod]:
+def _with_label(topic: PodTopic, snapshot: Snapshot) -> Collection[Pod]:
     namespace, key, value = topic
     before: Sequence[Pod] = base_of(snapshot).derived(_by_label, namespace, key).get(value, ())
     since = snapshot.changes.placed.get(topic) if isinstance(snapshot, LiveSnapshot) else None
@@ -153,8 +153,8 @@ def _by_label(namespace: str, key: str, snapshot: Snapshot) -> dict[str | None, 
     return found
 
 
-def _by_selected_topic(scoring: bool, snapshot: Snapshot) -> dict[Topic, list[Pod]]:
-    found: dict[Topic, list[Pod]] = defaultdict(list)
+def _by_selected_topic(scoring: bool, snapshot: Snapshot) -> dict[PodTopic, list[Pod]]:
+    found: dict[PodTopic, list[Pod]] = defaultdict(list)
     lists: dict[tuple[int, str], list[list[Pod]]] = {}  # replicas share one object for their affinity
     for node in snapshot.nodes.values():
         for pod in node.pods if scoring else node.pods_with_required_anti_affinity:

@@ -16,7 +16,7 @@ from bot.scheduling.plugins.taint_toleration import mirrors_cordon
 from bot.scheduling.static_volumes import bound_together, mismatch
 from bot.simulation.cluster import Cluster
 from bot.simulation.controllers.base import NEW_REVISION
-from bot.simulation.json_patch import Operation, operation, patch_arguments, patched
+from bot.simulation.json_patch import PatchOperation, operation, patch_arguments, patched
 from bot.simulation.run import Actor
 
 POD_SPEC = "/spec/template/spec"
@@ -99,7 +99,7 @@ class WorkloadChange(Change, frozen=True):
 
 
 class EditWorkload(WorkloadChange, frozen=True):
-    operations: tuple[Operation, ...]
+    operations: tuple[PatchOperation, ...]
     shorthand: tuple[str, ...] = ()  # kubectl's own verb for the same edit, where it has one
 
     @property
@@ -137,7 +137,7 @@ class RemakeByHand(Change, frozen=True):
     """For pods with no template that we can edit. No command does this, so nothing is promised of it."""
 
     pods: tuple[Pod, ...]
-    operations: tuple[Operation, ...]
+    operations: tuple[PatchOperation, ...]
 
     @property
     def target(self) -> Ref:

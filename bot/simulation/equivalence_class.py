@@ -7,7 +7,7 @@ from bot.model.pod import Pod, PodSpec
 from bot.model.quantity import Amounts
 from bot.model.snapshot import Snapshot
 from bot.scheduling.devices.demand import requests_of_any_node, uses_devices
-from bot.scheduling.indexes import Topic
+from bot.scheduling.indexes import PodTopic
 from bot.scheduling.profile import NODE_LOCAL_PLUGINS
 from bot.scheduling.replay import Checks
 from bot.scheduling.scores import Scores
@@ -48,7 +48,7 @@ class EquivalenceClass:
         # Costly, so prepared only once some node has room.
         self.checks: Checks | None = None
         self.scores: Scores | None = None
-        self.topics: list[Topic] = []  # of the pods that these count
+        self.topics: list[PodTopic] = []  # of the pods that these count
         self.counts_many = False  # whether they count so many pods that preparing them takes long
         self.thresholds: list[object] = []  # of the checks, when the nodes were parked
         self.epoch = 0  # of the nodes and volumes, when it was last looked at

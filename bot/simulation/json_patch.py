@@ -8,24 +8,24 @@ import msgspec
 from bot.model.kinds import Ref
 
 T = TypeVar("T")
-Operation = dict[str, Any]
+PatchOperation = dict[str, Any]
 _LISTS = {"containers", "initContainers", "tolerations", "topologySpreadConstraints"}
 
 
-def operation(op: str, *path: object, value: object = None) -> Operation:
+def operation(op: str, *path: object, value: object = None) -> PatchOperation:
     pointer = "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
     plain = msgspec.json.decode(msgspec.json.encode(value))
     return {"op": op, "path": pointer} | ({} if op == "remove" else {"value": plain})
 
 
-def appended(path: tuple[str, ...], values: Sequence[object], *, exists: bool) -> list[Operation]:
+def appended(path: tuple[str, ...], values: Sequence[object], *, exists: bool) -> list[PatchOperation]:
     """A patch cannot append to a list that is not there."""
     if exists:
         return [operation("add", *path, "-", value=value) for value in values]
     return [operation("add", *path, value=values)]
 
 
-def patched(original: T, operations: tuple[Operation, ...]) -> T:
+def patched(original: T, operations: tuple[PatchOperation, ...]) -> T:
     """Our structs leave out fields at their defaults, so a missing parent is made and a missing leaf is no error."""
     tree = msgspec.json.decode(msgspec.json.encode(original))
     for step in operations:
@@ -45,6 +45,6 @@ def patched(original: T, operations: tuple[Operation, ...]) -> T:
     return msgspec.convert(tree, type(original))
 
 
-def patch_arguments(ref: Ref, operations: tuple[Operation, ...]) -> tuple[str, ...]:
+def patch_arguments(ref: Ref, operations: tuple[PatchOperation, ...]) -> tuple[str, ...]:
     patch = msgspec.json.encode(operations).decode()
     return ("patch", ref.kubectl_name, "-n", ref.namespace, "--type=json", "-p", patch)

@@ -9,7 +9,7 @@ from bot.model.snapshot import Snapshot
 from bot.model.storage import Volume
 from bot.scheduling.devices.demand import demand_key
 from bot.scheduling.framework import PodCounter
-from bot.scheduling.indexes import Topic, pod_topics, term_topics
+from bot.scheduling.indexes import PodTopic, pod_topics, term_topics
 from bot.scheduling.profile import kinds_read
 from bot.scheduling.pvcs import pvcs_of
 from bot.scheduling.replay import Checks
@@ -19,7 +19,7 @@ from bot.simulation.equivalence_class import EquivalenceClass
 from bot.simulation.state import ClusterState
 
 _MANY_PODS = 100
-_Classes = dict[Topic, dict[EquivalenceClass, None]]
+_Classes = dict[PodTopic, dict[EquivalenceClass, None]]
 
 
 class PreparedPlugins:
@@ -28,7 +28,9 @@ class PreparedPlugins:
         self._counting: _Classes = defaultdict(dict)  # by the topics of the pods that they count
         self._selectable: _Classes = defaultdict(dict)  # by their own pods' topics
         self._epoch = self._nodes_changed = self._claims_changed = 0
-        self._topics: dict[Hashable, tuple[Pod, tuple[list[Topic], list[Topic]]]] = {}  # the pod keeps its ids taken
+        self._topics: dict[
+            Hashable, tuple[Pod, tuple[list[PodTopic], list[PodTopic]]]
+        ] = {}  # the pod keeps its ids taken
 
     def is_replayable(self, group: EquivalenceClass) -> bool:
         pod, spec = group.example, group.example.spec
@@ -130,7 +132,7 @@ class PreparedPlugins:
                     group.unpark()
                     yield group
 
-    def _topics_of(self, pod: Pod) -> tuple[list[Topic], list[Topic]]:
+    def _topics_of(self, pod: Pod) -> tuple[list[PodTopic], list[PodTopic]]:
         """Its own, and those that its affinity terms select. Replicas share their labels and affinity."""
         meta, spec = pod.metadata, pod.spec
         key = id(meta.labels), id(spec.affinity), meta.namespace, *(pod.pvc_names if spec.volumes else ())

@@ -10,7 +10,7 @@ from bot.model.pod import Pod
 from bot.model.quantity import PODS, Amounts
 from bot.model.requests import requests_of
 from bot.model.snapshot import Snapshot
-from bot.scheduling.indexes import Topic, placed_pods, pod_topics, selector_topics
+from bot.scheduling.indexes import PodTopic, placed_pods, pod_topics, selector_topics
 from bot.scheduling.preemption import Victims, least_harmful, may_preempt, victims_on
 from bot.simulation.equivalence_class import EquivalenceClass
 from bot.simulation.node_sets import NodeSets
@@ -109,8 +109,8 @@ def _healthy(budget: DisruptionBudget, snapshot: Snapshot) -> int:
     return sum(pod.ready for pod, _ in placed_pods(snapshot, budget.namespace, selector)) if selector else 0
 
 
-def _budgets_by_topic(namespace: str, snapshot: Snapshot) -> dict[Topic, list[DisruptionBudget]]:
-    found: dict[Topic, list[DisruptionBudget]] = {}
+def _budgets_by_topic(namespace: str, snapshot: Snapshot) -> dict[PodTopic, list[DisruptionBudget]]:
+    found: dict[PodTopic, list[DisruptionBudget]] = {}
     for budget in snapshot.objects_in(DisruptionBudget, namespace).values():
         selector = budget.spec.selector
         for topic in selector_topics(namespace, selector) if selector and not selector.empty else ():

@@ -8,7 +8,7 @@ import typer
 
 from bot.model.errors import Refusal
 from bot.render.text import line
-from handlers.cli.options import Context, Dumps, Kubeconfig, Output, OutputOption
+from handlers.cli.options import ContextOption, DumpsOption, KubeconfigOption, Output, OutputOption
 from handlers.cli.source import Source
 
 if TYPE_CHECKING:
@@ -18,23 +18,27 @@ app = typer.Typer(
     no_args_is_help=True,
     help="Say what an operation would do, without doing it. Exits 0 if safe, 3 if unsafe, 4 if risky or unknown.",
 )
-Names = Annotated[list[str] | None, typer.Argument(metavar="NODE...", help="Nodes, or the name of a pool or a zone.")]
-Selector = Annotated[str | None, typer.Option("--selector", "-l", metavar="SELECTOR", help="The nodes, by label.")]
-Each = Annotated[str, typer.Option("--each", metavar="LABEL", help="One forecast for each value of this label.")]
+NodesArgument = Annotated[
+    list[str] | None, typer.Argument(metavar="NODE...", help="Nodes, or the name of a pool or a zone.")
+]
+SelectorOption = Annotated[
+    str | None, typer.Option("--selector", "-l", metavar="SELECTOR", help="The nodes, by label.")
+]
+EachOption = Annotated[str, typer.Option("--each", metavar="LABEL", help="One forecast for each value of this label.")]
 # So that the words of a real drain can be reused as they are.
-Implied = Annotated[bool, typer.Option("--ignore-daemonsets", "--delete-emptydir-data", "--force", hidden=True)]
+ImpliedFlags = Annotated[bool, typer.Option("--ignore-daemonsets", "--delete-emptydir-data", "--force", hidden=True)]
 
 
 @app.command()
 def drain(
-    names: Names = None,
-    selector: Selector = None,
-    each: Each = "",
-    context: Context = "",
-    kubeconfig: Kubeconfig = "",
-    dumps: Dumps = None,
+    names: NodesArgument = None,
+    selector: SelectorOption = None,
+    each: EachOption = "",
+    context: ContextOption = "",
+    kubeconfig: KubeconfigOption = "",
+    dumps: DumpsOption = None,
     output: OutputOption = Output.TEXT,
-    implied: Implied = False,
+    implied: ImpliedFlags = False,
 ) -> None:
     """Cordon the nodes and evict their pods, as `kubectl drain` does."""
     from handlers.query.forecast_forms import about_nodes
@@ -46,14 +50,14 @@ def drain(
 
 @app.command()
 def upgrade(
-    names: Names = None,
-    selector: Selector = None,
+    names: NodesArgument = None,
+    selector: SelectorOption = None,
     surge: Annotated[int, typer.Option("--surge", metavar="N", help="New nodes that join before old ones go.")] = 1,
     to: Annotated[str | None, typer.Option("--to", metavar="SELECTOR", help="Move to nodes like these.")] = None,
-    each: Each = "",
-    context: Context = "",
-    kubeconfig: Kubeconfig = "",
-    dumps: Dumps = None,
+    each: EachOption = "",
+    context: ContextOption = "",
+    kubeconfig: KubeconfigOption = "",
+    dumps: DumpsOption = None,
     output: OutputOption = Output.TEXT,
 ) -> None:
     """Replace the nodes, a few at a time."""
@@ -66,12 +70,12 @@ def upgrade(
 
 @app.command()
 def loss(
-    names: Names = None,
-    selector: Selector = None,
-    each: Each = "",
-    context: Context = "",
-    kubeconfig: Kubeconfig = "",
-    dumps: Dumps = None,
+    names: NodesArgument = None,
+    selector: SelectorOption = None,
+    each: EachOption = "",
+    context: ContextOption = "",
+    kubeconfig: KubeconfigOption = "",
+    dumps: DumpsOption = None,
     output: OutputOption = Output.TEXT,
 ) -> None:
     """Let the nodes stop answering, as in the outage of a zone."""
@@ -87,9 +91,9 @@ def apply(
     files: Annotated[list[str], typer.Option("--filename", "-f", metavar="FILE", help="A file, a folder or -.")],
     recursive: Annotated[bool, typer.Option("--recursive", "-R", help="Read the folders within a folder.")] = False,
     namespace: Annotated[str, typer.Option("--namespace", "-n", metavar="NAME", help="For objects with none.")] = "",
-    context: Context = "",
-    kubeconfig: Kubeconfig = "",
-    dumps: Dumps = None,
+    context: ContextOption = "",
+    kubeconfig: KubeconfigOption = "",
+    dumps: DumpsOption = None,
     output: OutputOption = Output.TEXT,
 ) -> None:
     """Apply manifests, as `kubectl apply` does, and roll them out."""
@@ -116,9 +120,9 @@ def scale(
         str, typer.Option("--replicas", metavar="N", help="A number, or max for its HPA's maximum.")
     ] = "",
     namespace: Annotated[str, typer.Option("--namespace", "-n", metavar="NAME", help="The workload's.")] = "",
-    context: Context = "",
-    kubeconfig: Kubeconfig = "",
-    dumps: Dumps = None,
+    context: ContextOption = "",
+    kubeconfig: KubeconfigOption = "",
+    dumps: DumpsOption = None,
     output: OutputOption = Output.TEXT,
 ) -> None:
     """Set a workload's replicas, as `kubectl scale` does. hpa/NAME stands for its workload at its maximum."""

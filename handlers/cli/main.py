@@ -11,7 +11,7 @@ from bot.config import ConfigError
 from bot.model.errors import Refusal
 from bot.render.text import line
 from handlers.cli import forecast_options
-from handlers.cli.options import Context, Dumps, Kubeconfig, Output, OutputOption
+from handlers.cli.options import ContextOption, DumpsOption, KubeconfigOption, Output, OutputOption
 from handlers.cli.source import Source
 from handlers.query.cleaning import shell_option
 
@@ -52,9 +52,9 @@ def explain(
     ] = None,
     namespace: NamespaceOption = "",
     everywhere: Annotated[bool, typer.Option("--all-namespaces", "-A", help="Look in every namespace.")] = False,
-    context: Context = "",
-    kubeconfig: Kubeconfig = "",
-    dumps: Dumps = None,
+    context: ContextOption = "",
+    kubeconfig: KubeconfigOption = "",
+    dumps: DumpsOption = None,
     text: Annotated[
         str | None, typer.Option("--text", metavar="FILE", help="Read pasted output from a file or -, with no cluster.")
     ] = None,
@@ -84,7 +84,7 @@ def explain(
 @app.command()
 def run(
     config: ConfigFile = None,
-    kubeconfig: Kubeconfig = "",
+    kubeconfig: KubeconfigOption = "",
     no_slack: Annotated[bool, typer.Option("--no-slack", help="Send alerts to the log.")] = False,
 ) -> None:
     """Run the Slack bot and the watchdog."""
@@ -102,7 +102,7 @@ def demo() -> None:
 
 
 @app.command()
-def doctor(config: ConfigFile = None, kubeconfig: Kubeconfig = "") -> None:
+def doctor(config: ConfigFile = None, kubeconfig: KubeconfigOption = "") -> None:
     """Check the config, each cluster, each permission and Slack, and say how to fix what fails."""
     from handlers.cli.doctor import doctor as check
 
@@ -112,8 +112,8 @@ def doctor(config: ConfigFile = None, kubeconfig: Kubeconfig = "") -> None:
 @app.command()
 def snapshot(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Where to write; - is standard output.")] = "-",
-    context: Context = "",
-    kubeconfig: Kubeconfig = "",
+    context: ContextOption = "",
+    kubeconfig: KubeconfigOption = "",
 ) -> None:
     """Save what diagnoses and forecasts read, with no env values or commands, for `--from` or a bug report."""
     from handlers.cli.snapshot_command import save

@@ -11,11 +11,13 @@ class Output(StrEnum):
     JSON = "json"
 
 
-Context = Annotated[str, typer.Option("--context", "--cluster", metavar="NAME", help="A context of the kubeconfig.")]
-Kubeconfig = Annotated[
+ContextOption = Annotated[
+    str, typer.Option("--context", "--cluster", metavar="NAME", help="A context of the kubeconfig.")
+]
+KubeconfigOption = Annotated[
     str, typer.Option("--kubeconfig", metavar="FILE", help="The kubeconfig, in place of KUBECONFIG or ~/.kube/config.")
 ]
-Dumps = Annotated[
+DumpsOption = Annotated[
     list[str] | None,
     typer.Option("--from", metavar="DUMP", help="Read a dump or a snapshot: a file, a folder or -. Repeatable."),
 ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.explain.common_words import KINDS
-from bot.forecast.questions import MAX_SURGE, AboutNodes, AboutScale, Action, Nodes, Noun
+from bot.forecast.questions import MAX_SURGE, AboutNodes, AboutScale, NodeAction, Nodes, Noun
 from bot.forecast.selector_syntax import parse_selector
 from bot.model.errors import Refusal
 from bot.model.kinds import Kind
@@ -31,7 +31,7 @@ def about_nodes(
     if not 0 <= surge <= MAX_SURGE:
         raise Refusal(f"The surge must be from 0 to {MAX_SURGE:,}.")
     nodes = Nodes(tuple(names), noun, None if selector is None else parse_selector(selector))
-    return AboutNodes(Action(action), nodes, surge, None if to is None else _destination(to), each)
+    return AboutNodes(NodeAction(action), nodes, surge, None if to is None else _destination(to), each)
 
 
 def _destination(text: str) -> Nodes:

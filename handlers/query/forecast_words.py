@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from bot.forecast.manifests.documents import read_documents
-from bot.forecast.questions import AboutManifest, AboutNodes, Action, ForecastQuestion, Nodes, Noun
+from bot.forecast.questions import AboutManifest, AboutNodes, ForecastQuestion, NodeAction, Nodes, Noun
 from bot.model.errors import Refusal
 from bot.model.words import clipped
 from handlers.query.cleaning import from_slack, plain_dashes, typed_words
@@ -42,9 +42,9 @@ _MAY = (
     r"|(?:i'm|we're|i am|we are) (?:about|going) to|what about|simulate|forecast)"
 )
 _VERBS = {
-    Action.DRAIN: "drain(?:ed|ing)?|cordon and drain|evacuate|decommission|retire|remove|reboot|take (?:down|out)",
-    Action.UPGRADE: "upgrad(?:e|ed|ing)|replac(?:e|ed|ing)|rotat(?:e|ed|ing)|recycl(?:e|ed|ing)|roll",
-    Action.LOSS: "lose|lost|losing|loss(?: of)?|kill|terminate",
+    NodeAction.DRAIN: "drain(?:ed|ing)?|cordon and drain|evacuate|decommission|retire|remove|reboot|take (?:down|out)",
+    NodeAction.UPGRADE: "upgrad(?:e|ed|ing)|replac(?:e|ed|ing)|rotat(?:e|ed|ing)|recycl(?:e|ed|ing)|roll",
+    NodeAction.LOSS: "lose|lost|losing|loss(?: of)?|kill|terminate",
 }
 _VERB = f"(?P<verb>{'|'.join(_VERBS.values())})"
 _SURVIVE = r"(?:do|would|will|can|could) (?:we|it|the cluster) (?:survive|handle|tolerate|withstand)"
@@ -165,7 +165,7 @@ def _about_nodes(found: re.Match[str], options: dict[str, str], explicit: bool, 
     verb, what = found.groupdict().get("verb") or "lose", f" {found['what'] or ''}"
     action = next(action for action, verbs in _VERBS.items() if re.fullmatch(verbs, verb))
     surge, to = options.get("surge", "1"), options.get("to")
-    if action is Action.UPGRADE:
+    if action is NodeAction.UPGRADE:
         if said := _SURGE.search(what):
             surge, what = said[1] or said[2] or "0", what.replace(said[0], "")
         what = _TO_VERSION.sub("", what)
@@ -182,7 +182,7 @@ def _about_nodes(found: re.Match[str], options: dict[str, str], explicit: bool, 
         rest, each, noun = [], noun, None
     elif len(rest) == 1 and "=" in rest[0] and selector is None:
         rest, selector = [], rest[0]
-    elif action is Action.UPGRADE and (rest == ["cluster"] or (not rest and "all" in words)):
+    elif action is NodeAction.UPGRADE and (rest == ["cluster"] or (not rest and "all" in words)):
         return ForecastAsked(AboutNodes(action, Nodes(), _surge(surge)), cluster)
     elif noun is Noun.NODE and "nodes" in words:  # "the nodes in general"
         noun = None

@@ -20,7 +20,7 @@ from bot.render.card import no_buttons
 from bot.services.watchdog.duty import SlackHealth
 from bot.services.watchdog.earlier_posts import EarlierPosts
 from bot.services.watchdog.messages import MessageBuilder
-from bot.services.watchdog.notifier import Notifier, SlackAccess, Turn
+from bot.services.watchdog.notifier import DeliveryTurn, Notifier, SlackAccess
 from bot.services.watchdog.orphans import Orphans
 from bot.services.watchdog.rate_limiter import RateLimiter
 from bot.slack.errors import MessageGone
@@ -166,7 +166,9 @@ class Stage:
         continuous, self.continuous = self.continuous, False
         state = self.notifier.update(lambda state: step(state, view, self.config, continuous=continuous))
         self.continuous = not view.pods_unknown
-        self.state = self.notifier.deliver(state, Turn(None if view.pods_unknown else view, view.now, 60, lambda: True))
+        self.state = self.notifier.deliver(
+            state, DeliveryTurn(None if view.pods_unknown else view, view.now, 60, lambda: True)
+        )
         for change in () if view.pods_unknown else self.orphans.check(self.state, view, continuous=continuous):
             self.notifier.update(change)
 

@@ -49,7 +49,7 @@ def test_a_call_for_the_lease_keeps_to_its_timeout(proxied, retry_after):
 
 
 def test_a_one_shot_read_gives_up_after_its_bound(proxied, monkeypatch):
-    monkeypatch.setattr(lister, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(lister, "MAX_RETRY_SECONDS", 0.5)
     proxy, api = proxied()
     proxy.shed = lambda path: "0" if "/pods" in path else None
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from bot.cluster.api import connect, path_of
-from bot.diagnosis.batch.verdict import AboveMaximum, QueueMissing, Undecided, WaitsForQuota
+from bot.diagnosis.batch.verdict import AboveMaximum, QueueMissing, UnexplainedWait, WaitsForQuota
 from bot.explain.diagnose import explain
 from bot.model.diagnosis import Question
 from bot.model.kinds import BATCH_SYSTEMS, Kind
@@ -98,7 +98,7 @@ def test_kueue_under_the_charts_rights_and_older_ones(world, ask, version):
 
     train, huge, blind = ask(chart, "train"), ask(chart, "huge"), ask(without_queue_rights(world), "huge")
 
-    assert [type(card.chain.root) for card in (train, huge, blind)] == [WaitsForQuota, AboveMaximum, Undecided]
+    assert [type(card.chain.root) for card in (train, huge, blind)] == [WaitsForQuota, AboveMaximum, UnexplainedWait]
     assert "bank/ledger (8)" in summary(train) and "Some workloads.kueue.x-k8s.io could not be read" in summary(train)
     assert "We may not read workloads.kueue.x-k8s.io" in summary(blind)
 

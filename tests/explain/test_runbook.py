@@ -7,7 +7,7 @@ import pytest
 
 from bot.explain import runbook
 from bot.explain.offline import explain_cause, explain_text
-from bot.explain.runbook import Filler, Step, page_for
+from bot.explain.runbook import Filler, RunbookStep, page_for
 from bot.model.cause import Cause
 from bot.model.change import Command
 from bot.model.kinds import Ref
@@ -132,7 +132,7 @@ def test_a_cause_has_a_card_with_no_cluster(cause):
 
 
 def test_a_fact_that_could_pass_for_a_flag_drops_its_command():
-    step = Step(run=("kubectl describe node {node}", "kubectl get nodes"))
+    step = RunbookStep(run=("kubectl describe node {node}", "kubectl get nodes"))
 
     assert Filler(Site(), {"node": "--all"}, ()).commands([step]) == (Command("kubectl get nodes"),)
 

@@ -5,7 +5,7 @@ from random import Random
 
 from bot.forecast import trials
 from bot.forecast.proofs.prove import prove
-from bot.forecast.setting import setting_of
+from bot.forecast.scenario import scenario_of
 from bot.model.forecast import Drain, Loss, PoolUpgrade, Scale
 from bot.model.kinds import Kind, Ref
 from bot.simulation.budget import Budget
@@ -31,18 +31,18 @@ def at_random(lot):
     some = tuple(lot.sample(names, lot.randint(1, 3)))
     upgrade = PoolUpgrade(lot.choice((some, tuple(names))), surge=lot.randint(0, 2))
     scale = Scale(Ref(Kind.DEPLOYMENT, "shop", "web"), lot.randint(4, 20))
-    return setting_of(cluster(things), lot.choice((Drain(some), Loss(some), upgrade, scale)))
+    return scenario_of(cluster(things), lot.choice((Drain(some), Loss(some), upgrade, scale)))
 
 
 def test_what_is_proved_holds_however_pods_land(monkeypatch):
     proved = Counter()
     for seed in range(150):
-        setting = at_random(Random(seed))
-        proof = prove(setting, lambda share: None)
+        scenario = at_random(Random(seed))
+        proof = prove(scenario, lambda share: None)
         proved.update(safe=proof.safe, unsafe=proof.unsafe)
-        monkeypatch.setattr(trials, "scored", policies_for(setting.snapshot).__getitem__)
+        monkeypatch.setattr(trials, "scored", policies_for(scenario.snapshot).__getitem__)
         for order in range(4) if proof.safe or proof.unsafe else ():
-            harmed = trials.Stage(setting).play(order, Budget(10**6)).harmed
+            harmed = trials.TrialRunner(scenario).play(order, Budget(10**6)).harmed
             assert bool(harmed) is proof.unsafe, f"seed {seed}"
 
     assert min(proved["safe"], proved["unsafe"]) >= 10

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.forecast.questions import AboutNodes, AboutScale, Action, Nodes, Noun
+from bot.forecast.questions import AboutNodes, AboutScale, NodeAction, Nodes, Noun
 from bot.forecast.selector_syntax import parse_selector
 from bot.forecast.targets import Unseen, node_operations, scale_operation
 from bot.model.errors import Refusal
@@ -23,7 +23,7 @@ CLUSTER = cluster(
 
 def found(*names, noun=None, selector=None, each="", snapshot=CLUSTER):
     nodes = Nodes(names, noun, None if selector is None else parse_selector(selector))
-    return {each.name: each.nodes for each in node_operations(AboutNodes(Action.LOSS, nodes, each=each), snapshot)}
+    return {each.name: each.nodes for each in node_operations(AboutNodes(NodeAction.LOSS, nodes, each=each), snapshot)}
 
 
 @pytest.mark.parametrize(

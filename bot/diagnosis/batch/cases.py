@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from bot.diagnosis.batch.kueue import judge_job, judge_workload
-from bot.diagnosis.batch.verdict import ControllerIdle, Holders, Stop, Undecided, Verdict, WaitsForQuota
+from bot.diagnosis.batch.verdict import ControllerIdle, Holders, QueueVerdict, Stop, UnexplainedWait, WaitsForQuota
 from bot.diagnosis.batch.volcano import judge_group
 from bot.diagnosis.case import Case, Classification
 from bot.inventory.owners import owner_of, workload_of
-from bot.inventory.queue_entries import Entry, entry_of, held_as, held_in
+from bot.inventory.queue_entries import QueueEntry, entry_of, held_as, held_in
 from bot.model.cause import Cause, Outlook
 from bot.model.chain import Chain
 from bot.model.evidence import first_of
@@ -22,13 +22,15 @@ from bot.model.volcano import VolcanoPodGroup
 
 def held_cases(snapshot: Snapshot, pods: Iterable[Pod], workloads: Iterable[Ref]) -> tuple[list[Case], list[Pod]]:
     """The cases of those pods and workloads that a queue holds, and the other pods."""
-    found: dict[object, tuple[Ref, Verdict, list[Pod]]] = {}
+    found: dict[object, tuple[Ref, QueueVerdict, list[Pod]]] = {}
     others = []
     for pod in pods:
         entry = entry_of(pod, snapshot) if pod.pending else None
         verdict = _verdict(entry, snapshot) if entry else None
         # Where the queue does not explain a Volcano pod, the scheduler's message or its silence does.
-        if not verdict or (isinstance(entry, VolcanoPodGroup) and isinstance(verdict.end, Undecided | ControllerIdle)):
+        if not verdict or (
+            isinstance(entry, VolcanoPodGroup) and isinstance(verdict.end, UnexplainedWait | ControllerIdle)
+        ):
             others.append(pod)
         else:
             workload = workload_of(pod, snapshot)
@@ -38,17 +40,17 @@ def held_cases(snapshot: Snapshot, pods: Iterable[Pod], workloads: Iterable[Ref]
     return [_case(workload, verdict, own, snapshot) for workload, verdict, own in found.values()], others
 
 
-def _verdict(entry: Entry, snapshot: Snapshot) -> Verdict:
+def _verdict(entry: QueueEntry, snapshot: Snapshot) -> QueueVerdict:
     return snapshot.derived(_judge, entry, key=entry.ref)
 
 
-def _judge(entry: Entry, snapshot: Snapshot) -> Verdict:
+def _judge(entry: QueueEntry, snapshot: Snapshot) -> QueueVerdict:
     if isinstance(entry, KueueWorkload):
         return judge_workload(entry, snapshot)
     return judge_group(entry, snapshot) if isinstance(entry, VolcanoPodGroup) else judge_job(entry, snapshot)
 
 
-def _case(workload: Ref, verdict: Verdict, pods: list[Pod], snapshot: Snapshot) -> Case:
+def _case(workload: Ref, verdict: QueueVerdict, pods: list[Pod], snapshot: Snapshot) -> Case:
     end = verdict.end
     classification = Classification(Cause.SCHEDULING_GATE, _outlook(verdict), (verdict.held,), since=verdict.since)
     if isinstance(end, Stop):
@@ -57,7 +59,7 @@ def _case(workload: Ref, verdict: Verdict, pods: list[Pod], snapshot: Snapshot) 
     return Case(snapshot, workload, owner_of(workload, snapshot), tuple(pods), classification, chain)
 
 
-def _outlook(verdict: Verdict) -> Outlook | None:
+def _outlook(verdict: QueueVerdict) -> Outlook | None:
     """Waiting is enough only if jobs hold the quota. A server or a notebook may never give it back."""
     holders = first_of(Holders, verdict.links)
     if isinstance(verdict.end, WaitsForQuota) and holders and holders.all_jobs:

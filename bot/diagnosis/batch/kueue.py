@@ -12,12 +12,12 @@ from bot.diagnosis.batch.verdict import (
     RESPONSE_TIME,
     ControllerIdle,
     Held,
-    Place,
     QueueMissing,
-    Step,
+    QueuePosition,
+    QueueVerdict,
+    RefersTo,
     Stop,
-    Undecided,
-    Verdict,
+    UnexplainedWait,
     Wait,
     WaitsForQuota,
     quoted,
@@ -38,31 +38,31 @@ _CANNOT_TELL = "We cannot tell whether it waits its turn or will never be admitt
 _NEVER_FITS = ("ExceedsMaxQuota", "NoMatchingFlavor")
 
 
-def judge_job(job: Job, snapshot: Snapshot) -> Verdict:
+def judge_job(job: Job, snapshot: Snapshot) -> QueueVerdict:
     """For a suspended Job that names a queue, and has no Workload that we can see."""
     held, since = Held("Kueue", job.ref, job.labels[QUEUE_LABEL], job.spec.parallelism), _suspended_at(job)
     end: End
     seen = snapshot.sees(Kind.KUEUE_WORKLOAD, job.namespace)
     if not seen and (gap := snapshot.gaps.get(Kind.KUEUE_WORKLOAD)):
-        end = Undecided(job.ref, f"{Unread(job.ref, Kind.KUEUE_WORKLOAD, gap).say()} {_CANNOT_TELL}")
+        end = UnexplainedWait(job.ref, f"{Unread(job.ref, Kind.KUEUE_WORKLOAD, gap).say()} {_CANNOT_TELL}")
     elif not seen:
-        end = Undecided(job.ref, "Either Kueue is not installed, or it serves no API version that we know.")
+        end = UnexplainedWait(job.ref, "Either Kueue is not installed, or it serves no API version that we know.")
     elif _overdue(since, snapshot):
         end = ControllerIdle(job.ref, "Kueue", "Kueue has made no Workload for it, so it is in no queue.")
     else:
-        end = Undecided(job.ref, "Kueue has yet to make its Workload.")
-    return Verdict(held, (), end, since)
+        end = UnexplainedWait(job.ref, "Kueue has yet to make its Workload.")
+    return QueueVerdict(held, (), end, since)
 
 
-def judge_workload(workload: KueueWorkload, snapshot: Snapshot) -> Verdict:
+def judge_workload(workload: KueueWorkload, snapshot: Snapshot) -> QueueVerdict:
     held = Held("Kueue", workload.ref, workload.spec.queue_name, sum(each.count for each in workload.spec.pod_sets))
     since, links = _waiting_since(workload, snapshot), list[Link]()
     end = _past_the_queue(workload, since, snapshot) or _through_queues(workload, since, links, snapshot)
-    queue = snapshot.get(ClusterQueue, "", links[-1].next.name) if links and isinstance(links[-1], Step) else None
+    queue = snapshot.get(ClusterQueue, "", links[-1].next.name) if links and isinstance(links[-1], RefersTo) else None
     # A queue can be inactive for a moment, as when Kueue restarts, so the clock starts with that.
     if queue and (active := queue.status.condition("Active")) and active.status == "False":
         since = _latest(since, active.last_transition_time)
-    return Verdict(held, tuple(links), end, since)
+    return QueueVerdict(held, tuple(links), end, since)
 
 
 def _past_the_queue(workload: KueueWorkload, since: datetime | None, snapshot: Snapshot) -> End | None:
@@ -75,7 +75,7 @@ def _past_the_queue(workload: KueueWorkload, since: datetime | None, snapshot: S
     if workload.admitted:
         if _overdue(since, snapshot):
             return ControllerIdle(subject_of(workload), "Kueue", "Its Workload is admitted, yet it is still suspended.")
-        return Undecided(ref, "It has just been admitted.")
+        return UnexplainedWait(ref, "It has just been admitted.")
     # Checks are Pending from the start, and begin their work only once the quota is reserved.
     reserved = status.condition("QuotaReserved")
     reserved_at = _latest(since, reserved.last_transition_time if reserved else None)
@@ -95,7 +95,7 @@ def _past_the_queue(workload: KueueWorkload, since: datetime | None, snapshot: S
         _latest(reserved_at, *(each.last_transition_time for each in status.admission_checks)), snapshot, CHECK_TIME
     ):
         return ControllerIdle(ref, "Kueue", "It has had its quota for over an hour, yet Kueue has not admitted it.")
-    return Undecided(ref, "It has its quota, and Kueue has yet to admit it.")
+    return UnexplainedWait(ref, "It has its quota, and Kueue has yet to admit it.")
 
 
 def _through_queues(workload: KueueWorkload, since: datetime | None, links: list[Link], snapshot: Snapshot) -> End:
@@ -103,13 +103,13 @@ def _through_queues(workload: KueueWorkload, since: datetime | None, links: list
     if not workload.spec.queue_name:
         return faults.NoQueueNamed(workload.ref)
     ref = Ref(Kind.LOCAL_QUEUE, workload.namespace, workload.spec.queue_name)
-    links.append(Step(workload.ref, ref))
+    links.append(RefersTo(workload.ref, ref))
     if not (local := snapshot.get(LocalQueue, ref.namespace, ref.name)):
         return missing(LocalQueue, ref, snapshot) or _by_its_words(workload, ref, links, snapshot)
     if local.spec.stop_policy != "None":
         return faults.QueueStopped(ref, local.spec.stop_policy)
     ref = Ref(Kind.CLUSTER_QUEUE, "", local.spec.cluster_queue)
-    links.append(Step(local.ref, ref))
+    links.append(RefersTo(local.ref, ref))
     if not (queue := snapshot.get(ClusterQueue, "", ref.name)):
         return missing(ClusterQueue, ref, snapshot) or _by_its_words(workload, ref, links, snapshot)
     if stop := snapshot.derived(_queue_fault, queue, key=queue.name) or _refused(workload, queue, snapshot):
@@ -152,7 +152,7 @@ def _in_line(
     ordered = not (queue.spec.admission_scope and queue.spec.admission_scope.admission_mode.startswith("UsageBased"))
     strict = queue.spec.queueing_strategy == "StrictFIFO"
     if line and ordered and Kind.KUEUE_WORKLOAD not in snapshot.gaps:
-        links.append(Place(queue.ref, place, len(line.places), "priority and age", strict))
+        links.append(QueuePosition(queue.ref, place, len(line.places), "priority and age", strict))
     head = line.head if line and ordered and strict and place > 1 and refusal_of(line.head) else None
     if head and isinstance(stop := snapshot.derived(fit, head, queue, key=queue.name), Stop):
         return faults.BehindStuckHead(queue.ref, subject_of(head), stop.shared())
@@ -163,11 +163,11 @@ def _in_line(
     if strict and place > 1:
         return faults.BehindOthers(queue.ref)
     if message:
-        return Undecided(workload.ref, f"Kueue says {quoted(message)}.")
+        return UnexplainedWait(workload.ref, f"Kueue says {quoted(message)}.")
     sure = place == 1 and not queue.parent and not snapshot.derived(awaits_ready_pods)
     if sure and _overdue(since, snapshot):
         return ControllerIdle(workload.ref, "Kueue", f"{queue.name} has room for it, yet Kueue has not answered.")
-    return Undecided(workload.ref, "Kueue has yet to look at it.")
+    return UnexplainedWait(workload.ref, "Kueue has yet to look at it.")
 
 
 def _quota_in_use(queue: ClusterQueue, short: WaitsForQuota, snapshot: Snapshot) -> Iterator[Link]:
@@ -196,7 +196,7 @@ def _by_its_words(workload: KueueWorkload, unseen: Ref, links: list[Link], snaps
     if reserved and reserved.reason in _NEVER_FITS:
         return faults.NoFlavorSuits(unseen, (f"Kueue says {quoted(message)}",))
     words = f"Kueue says {quoted(message)}." if message else ""
-    return Undecided(workload.ref, words if said.busy else f"{words} {_CANNOT_TELL}".strip())
+    return UnexplainedWait(workload.ref, words if said.busy else f"{words} {_CANNOT_TELL}".strip())
 
 
 def _waiting_since(workload: KueueWorkload, snapshot: Snapshot) -> datetime | None:

@@ -60,7 +60,7 @@ class Stop(Fault, frozen=True):
         return None
 
 
-class Verdict(Struct, frozen=True):
+class QueueVerdict(Struct, frozen=True):
     held: Held
     links: tuple[Link, ...]
     end: Wait | Stop
@@ -85,7 +85,7 @@ def root_at(ref: Ref, state: str) -> Root:
     return Root(f"queue:{ref.kind}/{ref.namespace}/{ref.name}/{state}", f"The {named(ref)} {state}")
 
 
-class Step(Link, frozen=True):
+class RefersTo(Link, frozen=True):
     """An object on the way, which names the next."""
 
     next: Ref
@@ -121,7 +121,7 @@ class Holders(Link, frozen=True):
         return cls(queue, resource, tuple(ranked[:3]), max(0, len(ranked) - 3), jobs) if ranked else None
 
 
-class Place(Link, frozen=True):
+class QueuePosition(Link, frozen=True):
     place: int
     waiting: int
     order: str
@@ -198,7 +198,7 @@ class AboveMaximum(Stop, frozen=True):
         )
 
 
-class Undecided(Wait, frozen=True):
+class UnexplainedWait(Wait, frozen=True):
     """Nothing that we saw explains the wait. `object` is the entry."""
 
     reason: str  # whole sentences

@@ -12,11 +12,11 @@ from bot.diagnosis.batch.verdict import (
     Held,
     Holder,
     Holders,
-    Place,
-    Step,
+    QueuePosition,
+    QueueVerdict,
+    RefersTo,
     Stop,
-    Undecided,
-    Verdict,
+    UnexplainedWait,
     Wait,
     WaitsForQuota,
     command,
@@ -71,16 +71,16 @@ class LargerThanCluster(Stop, frozen=True):
         )
 
 
-def judge_group(group: VolcanoPodGroup, snapshot: Snapshot) -> Verdict:
+def judge_group(group: VolcanoPodGroup, snapshot: Snapshot) -> QueueVerdict:
     ref, held = Ref(Kind.VOLCANO_QUEUE, "", group.queue), Held("Volcano", group.ref, group.queue, group.spec.min_member)
-    links: list[Link] = [Step(group.ref, ref)]
+    links: list[Link] = [RefersTo(group.ref, ref)]
     end: Wait | Stop
     if queue := snapshot.get(VolcanoQueue, "", ref.name):
         end = _stop(group, queue, snapshot) or _wait(group, queue, links, snapshot)
     else:
         unread = Unread(group.ref, Kind.VOLCANO_QUEUE, snapshot.gaps.get(Kind.VOLCANO_QUEUE))
-        end = missing(VolcanoQueue, ref, snapshot) or Undecided(group.ref, unread.say())
-    return Verdict(held, tuple(links), end, group.metadata.creation_timestamp)
+        end = missing(VolcanoQueue, ref, snapshot) or UnexplainedWait(group.ref, unread.say())
+    return QueueVerdict(held, tuple(links), end, group.metadata.creation_timestamp)
 
 
 def _stop(group: VolcanoPodGroup, queue: VolcanoQueue, snapshot: Snapshot) -> Stop | None:
@@ -100,22 +100,24 @@ def _stop(group: VolcanoPodGroup, queue: VolcanoQueue, snapshot: Snapshot) -> St
 def _wait(group: VolcanoPodGroup, queue: VolcanoQueue, links: list[Link], snapshot: Snapshot) -> Wait | Stop:
     """Adds its place and who holds the quota to `links`."""
     if not group.pending:
-        return Undecided(group.ref, "It is admitted, and waits for nodes.")
+        return UnexplainedWait(group.ref, "It is admitted, and waits for nodes.")
     places = snapshot.derived(_places, queue.name)
     if Kind.VOLCANO_POD_GROUP not in snapshot.gaps:
-        links.append(Place(queue.ref, places[group.ref], len(places), "age"))
+        links.append(QueuePosition(queue.ref, places[group.ref], len(places), "age"))
     for each, resource, asked, most in _limits(group, queue, snapshot):
         used = amount(resource, each.status.allocated.get(resource, 0))
         if asked > (free := max(0, most - used - snapshot.derived(_promised, each.name)[resource])):
             links += filter(None, [snapshot.derived(_holders, each.ref, resource)])
             return WaitsForQuota(each.ref, resource, asked, free)
     if not snapshot.sees(Kind.NODE):
-        return Undecided(group.ref, "Its queue has room. The nodes were not read, so we cannot tell whether they do.")
+        return UnexplainedWait(
+            group.ref, "Its queue has room. The nodes were not read, so we cannot tell whether they do."
+        )
     total, requested = snapshot.derived(_cluster_totals)
     for resource, asked in _on_nodes(group).items():
         if asked > (free := max(0, total[resource] - requested[resource])):
             figures = f"it needs {rounded(resource, asked)} {resource}, and the nodes have {rounded(resource, free)}"
-            return Undecided(group.ref, f"It waits its turn: {figures} free in all.")
+            return UnexplainedWait(group.ref, f"It waits its turn: {figures} free in all.")
     age = snapshot.age_of(group)
     busy = snapshot.derived(_by_queue_and_phase)
     ahead = (queue.name, "Running") in busy or any(phase == "Inqueue" for _, phase in busy)
@@ -123,7 +125,7 @@ def _wait(group: VolcanoPodGroup, queue: VolcanoQueue, links: list[Link], snapsh
         what = "Nothing runs in its queue and the nodes have room, yet it is not admitted."
         hint = "Other queues' guarantees, or a ResourceQuota, can do that."
         return ControllerIdle(group.ref, "Volcano", f"{what} {hint}")
-    return Undecided(group.ref, "We see no limit that it is over. Its PodGroup's events have Volcano's reason.")
+    return UnexplainedWait(group.ref, "We see no limit that it is over. Its PodGroup's events have Volcano's reason.")
 
 
 def _limits(

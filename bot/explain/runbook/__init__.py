@@ -18,7 +18,7 @@ from bot.model.snapshot import Site
 MAX_ADVICE = 3
 
 
-class Step(Struct, frozen=True, forbid_unknown_fields=True):
+class RunbookStep(Struct, frozen=True, forbid_unknown_fields=True):
     say: str = ""
     run: tuple[str, ...] = ()  # {name} stands for a fact; a reference also gives {name_namespace}
     run_confined: tuple[str, ...] = ()  # in place of `run`, for someone who may read only that namespace
@@ -29,9 +29,9 @@ class RunbookPage(Struct, frozen=True, forbid_unknown_fields=True):
     title: str
     meaning: str
     docs: str
-    confirm: tuple[Step, ...]
-    advice: tuple[Step, ...]
-    prevent: tuple[Step, ...] = ()
+    confirm: tuple[RunbookStep, ...]
+    advice: tuple[RunbookStep, ...]
+    prevent: tuple[RunbookStep, ...] = ()
 
 
 @cache
@@ -48,15 +48,15 @@ class Filler(Struct, frozen=True):
     placeholders: bool = False  # show a missing fact as NAME; otherwise a kubectl command that needs it is dropped
     confined: bool = False
 
-    def commands(self, steps: Iterable[Step]) -> tuple[Command, ...]:
+    def commands(self, steps: Iterable[RunbookStep]) -> tuple[Command, ...]:
         runs = ((self.confined and step.run_confined) or step.run for step in self._applying(steps))
         filled = (self._command(template) for run in runs for template in run)
         return tuple(dict.fromkeys(filter(None, filled)))
 
-    def prose(self, steps: Iterable[Step]) -> str:
+    def prose(self, steps: Iterable[RunbookStep]) -> str:
         return " ".join(step.say for step in self._applying(steps))
 
-    def advice(self, steps: Iterable[Step]) -> list[Fix]:
+    def advice(self, steps: Iterable[RunbookStep]) -> list[Fix]:
         """The steps that apply, as fixes of kind ADVICE, the most specific first."""
         applying = sorted(self._applying(steps), key=lambda step: step.when in ((), ("unfixed",), ("unspecific",)))
         return [
@@ -64,7 +64,7 @@ class Filler(Struct, frozen=True):
             for step in applying
         ]
 
-    def _applying(self, steps: Iterable[Step]) -> list[Step]:
+    def _applying(self, steps: Iterable[RunbookStep]) -> list[RunbookStep]:
         return [step for step in steps if all(tag in self.tags for tag in step.when)]
 
     def _command(self, template: str) -> Command | None:

@@ -12,7 +12,7 @@ from bot.diagnosis.caveats import why_unverifiable
 from bot.diagnosis.incident import CasesOf
 from bot.diagnosis.links.refusals.quota import QuotaTooSmall
 from bot.fixes.evictions import evictions_in, worst_of
-from bot.fixes.verify import CARD_BUDGET, TRIAL_BUDGET, Trial, remember_replay_of
+from bot.fixes.verify import CARD_BUDGET, TRIAL_BUDGET, FixTrial, remember_replay_of
 from bot.model.cause import Cause, Outlook
 from bot.model.kinds import Ref
 from bot.model.quantity import CPU, MEMORY
@@ -27,7 +27,7 @@ from bot.simulation.run import Follow, SimulationResult, replicas_now, run
 _ALWAYS_TRIED = 3  # further runs are made while they are cheap
 
 
-class JointTrial(Trial, frozen=True):
+class JointTrial(FixTrial, frozen=True):
     """`before` and `after` are sums. Who gets scarce room differs between runs, so each workload has a range."""
 
     least_short: Mapping[Ref, int] = field(default_factory=dict)
@@ -95,12 +95,12 @@ class JointVerifier:
             most_short={ref: max(trial.most_short[ref] for trial in trials) for ref in self.before},
         )
 
-    def helps(self, trial: Trial) -> bool:
+    def helps(self, trial: FixTrial) -> bool:
         """A fix takes no credit for what would have happened anyway."""
         return trial.clears > 0 and trial.after.short < self._baseline.after.short
 
     @cached_property
-    def _baseline(self) -> Trial:
+    def _baseline(self) -> FixTrial:
         actors = list(map(Follow, self._smallest_first))
         return self._trial(run(self.snapshot, actors, ROOMIEST, Budget(TRIAL_BUDGET)))
 

@@ -13,12 +13,12 @@ from bot.model.change import FixKind
 from bot.model.placement import REQUIRED, PodAffinityTerm, Spread
 from bot.model.pod import PodSpec
 from bot.model.workloads import TEMPLATE_HASH
-from bot.simulation.json_patch import Operation, operation
+from bot.simulation.json_patch import PatchOperation, operation
 
 # The first versions in which these fields of a spread work by default.
 NODE_POLICIES, MATCH_LABEL_KEYS = (1, 26), (1, 27)
-Path = tuple[str | int, ...]
-Edit = tuple[FixKind, str, list[Operation], str]  # the kind, action, operations and note
+_SpecPath = tuple[str | int, ...]
+_RuleEdit = tuple[FixKind, str, list[PatchOperation], str]  # the kind, action, operations and note
 
 
 def propose(case: Case) -> Iterator[Candidate]:
@@ -28,7 +28,7 @@ def propose(case: Case) -> Iterator[Candidate]:
                 yield spec_edit(case, kind, action, steps, note)
 
 
-def _of_spreads(case: Case, written: PodSpec) -> Iterator[Edit]:
+def _of_spreads(case: Case, written: PodSpec) -> Iterator[_RuleEdit]:
     version = case.snapshot.site.version
     if (tainted := own_link(CountsTaintedNodes, case)) and version >= NODE_POLICIES:
         # On every hard spread, since the next one would count the same nodes.
@@ -50,7 +50,7 @@ def _of_spreads(case: Case, written: PodSpec) -> Iterator[Edit]:
         yield FixKind.CORRECT_RULE, f"Add {TEMPLATE_HASH} to its spread's matchLabelKeys", steps, note
 
 
-def _of_any_rule(case: Case, written: PodSpec) -> Iterator[Edit]:
+def _of_any_rule(case: Case, written: PodSpec) -> Iterator[_RuleEdit]:
     spreads, beside = _spreads(written), _terms("podAffinity", written.required_affinity)
     apart = _terms("podAntiAffinity", written.required_anti_affinity)
     if renamed := own_link(TopologyKeyRenamed, case):
@@ -61,7 +61,7 @@ def _of_any_rule(case: Case, written: PodSpec) -> Iterator[Edit]:
         steps = [operation("replace", *path, "topologyKey", value=renamed.right) for path in paths]
         yield FixKind.CORRECT_RULE, f"Use the topologyKey {renamed.right} in place of {renamed.wrong}", steps, ""
     if wide := own_link(SelectorTooWide, case):
-        rules: list[tuple[Path, Spread | PodAffinityTerm]] = [*spreads] if wide.of_spread else [*apart]
+        rules: list[tuple[_SpecPath, Spread | PodAffinityTerm]] = [*spreads] if wide.of_spread else [*apart]
         same = (path for path, rule in rules if rule.label_selector == wide.selector)
         steps = [operation("replace", *path, "labelSelector", value=wide.narrowed) for path in same]
         note = "Only if the rule is meant for its own replicas alone: it may then run beside the others."
@@ -74,10 +74,10 @@ def _of_any_rule(case: Case, written: PodSpec) -> Iterator[Edit]:
         yield FixKind.CORRECT_RULE, "Let the pod affinity look in every namespace", steps, note
 
 
-def _spreads(written: PodSpec) -> list[tuple[Path, Spread]]:
+def _spreads(written: PodSpec) -> list[tuple[_SpecPath, Spread]]:
     rules = enumerate(written.topology_spread_constraints)
     return [(("topologySpreadConstraints", index), rule) for index, rule in rules if rule.hard]
 
 
-def _terms(field: str, terms: tuple[PodAffinityTerm, ...]) -> list[tuple[Path, PodAffinityTerm]]:
+def _terms(field: str, terms: tuple[PodAffinityTerm, ...]) -> list[tuple[_SpecPath, PodAffinityTerm]]:
     return [(("affinity", field, REQUIRED, index), term) for index, term in enumerate(terms)]

@@ -12,7 +12,7 @@ from bot.model.placement import REQUIRED
 from bot.model.pod import PodSpec
 from bot.model.selectors import Requirement
 from bot.model.words import listed
-from bot.simulation.json_patch import Operation, operation
+from bot.simulation.json_patch import PatchOperation, operation
 
 
 def propose(case: Case) -> Iterator[Candidate]:
@@ -32,7 +32,7 @@ def propose(case: Case) -> Iterator[Candidate]:
             yield spec_edit(case, FixKind.CORRECT_SELECTOR, action, steps)
 
 
-def _corrected(written: PodSpec, wrong: Requirement, right: Requirement) -> Iterator[Operation]:
+def _corrected(written: PodSpec, wrong: Requirement, right: Requirement) -> Iterator[PatchOperation]:
     if wrong.operator == "In" and (written.node_selector.get(wrong.key),) == wrong.values:
         if right.key != wrong.key:
             yield operation("remove", "nodeSelector", wrong.key)

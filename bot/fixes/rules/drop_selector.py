@@ -18,7 +18,7 @@ from bot.model.placement import REQUIRED
 from bot.model.pod import PodSpec
 from bot.model.selectors import Requirement, requirements_from_labels
 from bot.model.words import listed
-from bot.simulation.json_patch import Operation, operation
+from bot.simulation.json_patch import PatchOperation, operation
 
 MAX_TRIED = 3
 _KEEPS_APART = re.compile(r"(env|environment|stage|tenant)$", re.IGNORECASE)
@@ -53,7 +53,7 @@ def _may_drop(rule: Requirement) -> bool:
     return not (is_platform(rule) or is_hardware(rule) or _KEEPS_APART.search(rule.key))
 
 
-def _without(written: PodSpec, rules: Sequence[Requirement]) -> Iterator[Operation]:
+def _without(written: PodSpec, rules: Sequence[Requirement]) -> Iterator[PatchOperation]:
     yield from (
         operation("remove", "nodeSelector", r.key)
         for r in requirements_from_labels(written.node_selector)

@@ -13,7 +13,7 @@ from bot.model.placement import PREFERRED, REQUIRED, PodAffinity, Spread
 from bot.model.words import count, listed
 from bot.scheduling.plugins.inter_pod_affinity import AntiAffinityConflict
 from bot.scheduling.plugins.pod_topology_spread import NoDomain, Skewed
-from bot.simulation.json_patch import Operation, appended, operation
+from bot.simulation.json_patch import PatchOperation, appended, operation
 
 
 def propose(case: Case) -> Iterator[Candidate]:
@@ -49,7 +49,7 @@ def _fewer_domains(case: Case, rules: tuple[Spread, ...], found: TooFewDomains) 
             yield spec_edit(case, FixKind.RELAX_SPREAD, f"Lower minDomains to {found.domains}", [step], note)
 
 
-def _schedule_anyway(rules: tuple[Spread, ...], keys: set[str]) -> Iterator[Operation]:
+def _schedule_anyway(rules: tuple[Spread, ...], keys: set[str]) -> Iterator[PatchOperation]:
     # The API allows one soft constraint for each key.
     taken = {rule.topology_key for rule in rules if not rule.hard}
     for index, rule in enumerate(rules):
@@ -60,7 +60,7 @@ def _schedule_anyway(rules: tuple[Spread, ...], keys: set[str]) -> Iterator[Oper
                 yield operation("remove", *path, "minDomains")
 
 
-def _preferred(field: str, rules: PodAffinity) -> list[Operation]:
+def _preferred(field: str, rules: PodAffinity) -> list[PatchOperation]:
     wishes = [{"weight": 100, "podAffinityTerm": term} for term in rules.required]
     added = appended(("affinity", field, PREFERRED), wishes, exists=bool(rules.preferred))
     return [operation("remove", "affinity", field, REQUIRED), *added]

@@ -11,8 +11,8 @@ from bot.diagnosis.case import Case
 from bot.diagnosis.node_table import MAX_ROWS, node_state
 from bot.diagnosis.stalls import has_stopped
 from bot.fixes.candidate import Candidate, button_for
-from bot.fixes.verify import Trial
-from bot.inventory.drainers import Drain, Drains
+from bot.fixes.verify import FixTrial
+from bot.inventory.drainers import ActiveDrain, Drains
 from bot.inventory.node_notes import note_on
 from bot.inventory.nodes import UnhealthyCondition, cordon_of, is_control_plane, reported_problem, unhealthy_condition
 from bot.model.cause import Cause
@@ -35,7 +35,7 @@ from bot.simulation.changes import Change, Uncordon
 
 RECENT = timedelta(minutes=15)
 MAX_SPECS = 24
-Try = Callable[[Sequence[Change], int], Trial]  # the changes, and how many they must clear to be of interest
+Try = Callable[[Sequence[Change], int], FixTrial]  # the changes, and how many they must clear to be of interest
 
 
 class _Distance(IntEnum):
@@ -48,14 +48,14 @@ class _Distance(IntEnum):
 
 class MustStayCordoned(Evidence, frozen=True):
     node: str
-    because: Drain | Condition | UnhealthyCondition
+    because: ActiveDrain | Condition | UnhealthyCondition
     stalled: bool = False  # its drain no longer moves
 
     def reason(self) -> str:
         match because := self.because:
-            case Drain() if self.stalled:
+            case ActiveDrain() if self.stalled:
                 return f"{because.drainer} has stalled on {self.node} ({because.sign}), and may go on at any moment."
-            case Drain():
+            case ActiveDrain():
                 return f"{because.drainer} is draining {self.node} ({because.sign}). Let it finish."
             case Condition():
                 return f"{self.node} reports {because.type}={because.status}, so it stays cordoned."
@@ -81,7 +81,7 @@ class UncordonNotEnough(Evidence, frozen=True):
 
 def blocking_reason(node: NodeInfo, drains: Drains, snapshot: Snapshot) -> MustStayCordoned | None:
     because = drains.of(node) or reported_problem(node.node) or unhealthy_condition(node.node, snapshot.now)
-    stalled = isinstance(because, Drain) and has_stopped(node, snapshot)
+    stalled = isinstance(because, ActiveDrain) and has_stopped(node, snapshot)
     return MustStayCordoned(node.name, because, stalled) if because else None
 
 
@@ -147,7 +147,7 @@ def fewest(worth_trying: list[NodeInfo], attempt: Try) -> list[NodeInfo]:
     """Tries ever more of the best nodes, then drops each one that is not needed."""
     options = worth_trying[:MAX_TARGETS]
 
-    def trial_of(nodes: list[NodeInfo], at_least: int) -> Trial:
+    def trial_of(nodes: list[NodeInfo], at_least: int) -> FixTrial:
         return attempt([Uncordon(info.node) for info in nodes], at_least)
 
     best, chosen = 0, []

@@ -13,7 +13,7 @@ from bot.forecast.manifests.leftovers import leftovers, without_pods
 from bot.forecast.manifests.merge import merged, previous_manifest, without_nulls
 from bot.forecast.manifests.private_fields import without_private
 from bot.forecast.manifests.relevance import MAKE_PODS, Hook, hook_of, is_inert, played_kind
-from bot.forecast.manifests.wanted import Wanted, decoded, wanted_objects
+from bot.forecast.manifests.wanted import WantedObject, decoded, wanted_objects
 from bot.forecast.questions import MAX_REPLICAS
 from bot.inventory.owners import owner_of
 from bot.model.catalog import TYPE_OF
@@ -144,10 +144,10 @@ class _Server:
             if isinstance(new, Workload)
         }
 
-    def may_exist_unseen(self, wanted: Wanted) -> bool:
+    def may_exist_unseen(self, wanted: WantedObject) -> bool:
         return not (wanted.runs_once or self._existing(wanted) or self._snapshot.sees(wanted.kind))
 
-    def apply(self, wanted: Wanted) -> None:
+    def apply(self, wanted: WantedObject) -> None:
         document, ref, kind = wanted.document, wanted.ref, wanted.kind
         old = None if wanted.runs_once else self._existing(wanted)
         whole = self._live.get(ref) if old else None
@@ -185,7 +185,7 @@ class _Server:
             new = self._counted(new, old, wanted, mapping(tree, "spec", "hard"))
         self.objects[ref] = self._stamped(new, old)
 
-    def _existing(self, wanted: Wanted) -> Object | None:
+    def _existing(self, wanted: WantedObject) -> Object | None:
         return self._snapshot.get(TYPE_OF[wanted.kind], wanted.ref.namespace, wanted.ref.name)
 
     def _updated(self, old: Workload, new: Workload, differs: bool, certain: bool) -> Workload:
@@ -217,7 +217,7 @@ class _Server:
             return replace(new, status=Phase("Pending" if isinstance(new, Pvc) else "Available"))
         return new
 
-    def _counted(self, quota: Quota, old: Object | None, wanted: Wanted, hard: Quantities) -> Quota:
+    def _counted(self, quota: Quota, old: Object | None, wanted: WantedObject, hard: Quantities) -> Quota:
         """Admission reads the status, which the quota's controller fills in."""
         try:
             check_quantities(hard)
@@ -264,7 +264,7 @@ def _template(workload: Tree) -> object:
     return canonical(mapping(workload, "spec", "template"))
 
 
-def _leaves_out_rules(wanted: Wanted, kept: Workload) -> bool:
+def _leaves_out_rules(wanted: WantedObject, kept: Workload) -> bool:
     """Whether its pods would be placed differently if the fields that the manifest leaves out were removed."""
     alone = decoded(wanted, wanted.body)
     if not isinstance(alone, Workload):

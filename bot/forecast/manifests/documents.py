@@ -18,7 +18,7 @@ else:
     _SafeLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 Tree = dict[str, Any]
-Path = Sequence[str | int]
+FieldPath = Sequence[str | int]
 MAX_BYTES = 16 * 2**20  # all files together
 MAX_OBJECTS = 5000
 MAX_ALIASED = 200_000  # values that aliases add to one file
@@ -68,7 +68,7 @@ class Document(Struct, frozen=True):
         name = self.metadata.get("name") or str(self.metadata.get("generateName") or "").rstrip("-")
         return name if is_name(name) else ""
 
-    def broken(self, why: str, path: Path = ()) -> Refusal:
+    def broken(self, why: str, path: FieldPath = ()) -> Refusal:
         node = _node_at(self.node, path) if path else None
         return _broken(self.source, self.number, node.start_mark.line + 1 if node else self.line, why)
 
@@ -230,7 +230,7 @@ def _objects(document: Document) -> Iterator[Document]:
         yield document
 
 
-def _members(document: Document, items: list[Any], path: Path, inherited: Tree) -> Iterator[Document]:
+def _members(document: Document, items: list[Any], path: FieldPath, inherited: Tree) -> Iterator[Document]:
     for index, item in enumerate(items):
         node = _node_at(document.node, (*path, index))
         line = node.start_mark.line + 1 if node else document.line
@@ -238,7 +238,7 @@ def _members(document: Document, items: list[Any], path: Path, inherited: Tree) 
         yield from _objects(Document(document.source, document.number, line, body, node))
 
 
-def _node_at(node: yaml.Node | None, path: Path) -> yaml.Node | None:
+def _node_at(node: yaml.Node | None, path: FieldPath) -> yaml.Node | None:
     """The node at that path, or the last one on the way to it."""
     for step in path:
         if isinstance(node, yaml.MappingNode):

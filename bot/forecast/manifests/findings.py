@@ -1,6 +1,6 @@
 """What a forecast says about a manifest itself."""
 
-from bot.forecast.manifests.leftovers import Manager, Release
+from bot.forecast.manifests.leftovers import Release, ReleaseKind
 from bot.model.evidence import Evidence
 from bot.model.kinds import Ref
 from bot.model.sentences import Text, listed_texts, mention, sentence
@@ -73,7 +73,7 @@ class LeftOut(Evidence, frozen=True):
             "The manifest lacks {names} of the {release}. If it stands for all of that, {tool} would delete {them}.",
             names=listed_texts(map(_named, self.objects), 6),
             release=f"{self.release.manager} {clipped(self.release.name, 100)}",
-            tool="helm upgrade" if self.release.manager is Manager.HELM else "a prune",
+            tool="helm upgrade" if self.release.manager is ReleaseKind.HELM else "a prune",
             them="it" if len(self.objects) == 1 else "them",
         )
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.forecast.manifests.documents import mapping
-from bot.forecast.manifests.wanted import Wanted
+from bot.forecast.manifests.wanted import WantedObject
 from bot.model.catalog import TYPE_OF
 from bot.model.meta import Resource
 from bot.model.node import HOSTNAME
@@ -18,7 +18,7 @@ from bot.model.workloads import WORKLOAD_TYPES, DaemonSet, Workload
 _INSTANCE = "app.kubernetes.io/instance"
 
 
-class Manager(StrEnum):
+class ReleaseKind(StrEnum):
     HELM = "Helm release"
     ARGO = "Argo CD application"
     FLUX = "Flux Kustomization"
@@ -27,19 +27,19 @@ class Manager(StrEnum):
 
 
 class Release(Struct, frozen=True, order=True):
-    manager: Manager
+    manager: ReleaseKind
     name: str
 
 
 _LABELS = {
-    "kustomize.toolkit.fluxcd.io/name": Manager.FLUX,
-    "argocd.argoproj.io/instance": Manager.ARGO,
-    "applyset.kubernetes.io/part-of": Manager.APPLY_SET,
-    _INSTANCE: Manager.LABEL,
+    "kustomize.toolkit.fluxcd.io/name": ReleaseKind.FLUX,
+    "argocd.argoproj.io/instance": ReleaseKind.ARGO,
+    "applyset.kubernetes.io/part-of": ReleaseKind.APPLY_SET,
+    _INSTANCE: ReleaseKind.LABEL,
 }
 
 
-def leftovers(wanted: Sequence[Wanted], snapshot: Snapshot) -> dict[Release, list[Workload | Pvc]]:
+def leftovers(wanted: Sequence[WantedObject], snapshot: Snapshot) -> dict[Release, list[Workload | Pvc]]:
     """Claims, and workloads that want pods, in the manifest's own namespaces."""
     names = {(each.ref.namespace, name) for each in wanted if (name := _release_name(each, snapshot))}
     listed, found = {each.ref for each in wanted}, dict[Release, list[Workload | Pvc]]()
@@ -59,7 +59,7 @@ def without_pods(workload: Workload) -> Workload:
     return replace(workload, spec=replace(spec, replicas=0, suspend=True, paused=False))
 
 
-def _release_name(wanted: Wanted, snapshot: Snapshot) -> str:
+def _release_name(wanted: WantedObject, snapshot: Snapshot) -> str:
     """`helm template` writes no annotation, so a new object has only its chart's labels."""
     live = snapshot.get(TYPE_OF[wanted.kind], wanted.ref.namespace, wanted.ref.name)
     if isinstance(live, Resource) and (release := _release_of(live)):
@@ -71,9 +71,9 @@ def _release_name(wanted: Wanted, snapshot: Snapshot) -> str:
 def _release_of(live: Resource) -> Release | None:
     annotations = live.metadata.annotations
     if annotations.helm_release:
-        return Release(Manager.HELM, annotations.helm_release)
+        return Release(ReleaseKind.HELM, annotations.helm_release)
     if annotations.argo_tracking:
-        return Release(Manager.ARGO, annotations.argo_tracking.partition(":")[0])
+        return Release(ReleaseKind.ARGO, annotations.argo_tracking.partition(":")[0])
     if isinstance(live, Pvc):  # a StatefulSet's claims inherit its labels, and belong to no release
         return None
     return next((Release(manager, live.labels[key]) for key, manager in _LABELS.items() if live.labels.get(key)), None)

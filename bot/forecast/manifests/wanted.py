@@ -19,7 +19,7 @@ _EXPECTED = re.compile(r"Expected `(str|int|bool|array|object)")
 _TYPE_WORDS = {"str": "text", "int": "a whole number", "bool": "true or false", "array": "a list", "object": "a map"}
 
 
-class Wanted(Struct, frozen=True):
+class WantedObject(Struct, frozen=True):
     """One object of a kind that is played."""
 
     document: Document
@@ -39,13 +39,13 @@ def namespace_of(document: Document, default: str) -> str:
     return namespace
 
 
-def wanted_objects(documents: Iterable[Document], namespace: str) -> list[Wanted]:
+def wanted_objects(documents: Iterable[Document], namespace: str) -> list[WantedObject]:
     """Raises Refusal for one that cannot be read."""
     kinds = ((document, played_kind(document)) for document in documents if hook_of(document) is not Hook.IDLE)
     return [_wanted(document, kind, namespace) for document, kind in kinds if kind]
 
 
-def _wanted(document: Document, kind: Kind, default: str) -> Wanted:
+def _wanted(document: Document, kind: Kind, default: str) -> WantedObject:
     hook, name = hook_of(document) is Hook.RUNS and kind in (Kind.JOB, Kind.POD), document.name
     if not is_name(name):
         raise document.broken("it has no valid metadata.name", ("metadata", "name"))
@@ -60,7 +60,9 @@ def _wanted(document: Document, kind: Kind, default: str) -> Wanted:
         body = {"metadata": {"name": name, "namespace": namespace}, "spec": mapping(body, *prefix, "spec") | paused}
     elif kind in MAKE_PODS and not mapping(body, "spec"):
         raise document.broken("it has no spec")
-    found = Wanted(document, kind, Ref(kind, namespace, name), body, hook or bool(prefix) or _is_generated(document))
+    found = WantedObject(
+        document, kind, Ref(kind, namespace, name), body, hook or bool(prefix) or _is_generated(document)
+    )
     decoded(found, body, prefix)
     return found
 
@@ -69,7 +71,7 @@ def _is_generated(document: Document) -> bool:
     return not document.metadata.get("name")
 
 
-def decoded(wanted: Wanted, tree: Tree, prefix: tuple[str, ...] = ()) -> Object:
+def decoded(wanted: WantedObject, tree: Tree, prefix: tuple[str, ...] = ()) -> Object:
     """The decoder's own message may quote a value, so only its path and the type that it expected are passed on."""
     try:
         return msgspec.convert(without_nulls(tree), TYPE_OF[wanted.kind])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from bot.forecast.setting import Setting
+from bot.forecast.scenario import Scenario
 from bot.inventory.budgets import Reason
 from bot.inventory.labelled import budgets_of
 from bot.inventory.owners import revision_hash
@@ -38,19 +38,19 @@ class Movers(Struct, frozen=True):
     asked: Amounts
 
 
-class Roster:
+class WorkloadClassifier:
     """Sorts the workloads. The cluster only lends its controllers: no pod is created or deleted in it."""
 
-    def __init__(self, setting: Setting, cluster: Cluster) -> None:
+    def __init__(self, scenario: Scenario, cluster: Cluster) -> None:
         self.movers: list[Movers] = []
         self.harmed: set[Ref] = set()  # in every order, wherever there is room
         self.undecided: set[Ref] = set()
         self.held_on: set[str] = set()  # nodes with a pod that can never be evicted
         self.sharing: dict[Ref, set[Ref]] = defaultdict(set)  # the workloads under each budget
-        self._setting, self._cluster, self._snapshot = setting, cluster, setting.snapshot
+        self._scenario, self._cluster, self._snapshot = scenario, cluster, scenario.snapshot
         self._evictions = Evictions(cluster.state)
-        self._is_loss = isinstance(setting.operation, Loss)
-        self._dead = {name for name in setting.nodes if is_silent(setting.snapshot.nodes[name].node)}
+        self._is_loss = isinstance(scenario.operation, Loss)
+        self._dead = {name for name in scenario.nodes if is_silent(scenario.snapshot.nodes[name].node)}
 
     def replace(self, workload: Ref, pods: Sequence[Pod]) -> None:
         """These pods are on nodes that go."""
@@ -62,7 +62,7 @@ class Roster:
         elif not isinstance(controller, WorkloadController):
             is_bare = workload.known is Kind.POD and not pods[0].controller and len(controller.pods) == 1
             (self.harmed if is_bare else self.undecided).add(workload)
-        elif self._is_loss and _is_not_replaced(controller, pods, self._setting):
+        elif self._is_loss and _is_not_replaced(controller, pods, self._scenario):
             self.harmed.add(workload)
         else:
             if not (controller.steady and self._has_retries(controller, len(pods))):
@@ -105,7 +105,7 @@ class Roster:
             quotas.record(old, +1)
             budgets = budgets_of(old, snapshot)
             admitted &= budgets == budgets_of(new, snapshot) and (not budgets or controller.will_be_ready(new))
-        if isinstance(self._setting.operation, PoolUpgrade):  # its place on an old node is counted as a mover's
+        if isinstance(self._scenario.operation, PoolUpgrade):  # its place on an old node is counted as a mover's
             asked = requests_of(new, snapshot.site.version)
             admitted &= all(value <= asked.get(r, 0) for r, value in requests_of(old, snapshot.site.version).items())
         if controller.unknown or not admitted or (controller.REVISIONS and not controller.history):
@@ -126,8 +126,8 @@ class Roster:
     def _has_retries(self, controller: WorkloadController, pods: int) -> bool:
         if not isinstance(controller, JobController):
             return True
-        times = len(self._setting.nodes) if isinstance(self._setting.operation, PoolUpgrade) else 1
-        if isinstance(self._setting.operation, PoolUpgrade) and controller.successor(None).spec.tolerates(CORDON):
+        times = len(self._scenario.nodes) if isinstance(self._scenario.operation, PoolUpgrade) else 1
+        if isinstance(self._scenario.operation, PoolUpgrade) and controller.successor(None).spec.tolerates(CORDON):
             times *= 2  # it may come back to a drained node, and go again with it
         return (retries_left(controller.owner) or 0) >= pods * times
 
@@ -144,13 +144,13 @@ class Roster:
                 self.undecided.add(workload)
 
 
-def _is_not_replaced(controller: WorkloadController, pods: Sequence[Pod], setting: Setting) -> bool:
+def _is_not_replaced(controller: WorkloadController, pods: Sequence[Pod], scenario: Scenario) -> bool:
     """Whether some of these pods stay on their dead nodes with no replacement."""
     if isinstance(controller.owner, StatefulSet):
         return True
     if isinstance(controller, JobController) and controller.waits_for_old_pods:
         return True
-    return any(pod.spec.tolerations and outlasts_its_node(pod, setting.snapshot) for pod in pods)
+    return any(pod.spec.tolerations and outlasts_its_node(pod, scenario.snapshot) for pod in pods)
 
 
 def _distinct(pods: Sequence[Pod], *, one_by_one: bool) -> Iterator[tuple[Pod, int]]:

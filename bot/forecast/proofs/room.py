@@ -14,7 +14,7 @@ from msgspec import Struct, field
 
 from bot.forecast.proofs.conflicts import Conflicts
 from bot.forecast.proofs.movers import Movers
-from bot.forecast.setting import Setting
+from bot.forecast.scenario import Scenario
 from bot.inventory.owners import owner_of, pods_of, revision_hash, workload_of
 from bot.model.csi import Attachment, CsiNode
 from bot.model.forecast import Drain, Loss, PoolUpgrade
@@ -59,7 +59,7 @@ class Place(Struct, frozen=True):
     free: Amounts  # with none of the pods that move
 
 
-class Choice(Struct, frozen=True):
+class SuitableNodes(Struct, frozen=True):
     """The nodes that suit a pod, whatever is on them."""
 
     places: list[Place]
@@ -112,43 +112,43 @@ def is_covered(pod: Pod, snapshot: Snapshot) -> bool:
 
 
 class Room:
-    def __init__(self, setting: Setting, movers: Sequence[Movers], budget: Budget) -> None:
-        self._setting, self._snapshot, self._budget, self._movers = setting, setting.snapshot, budget, movers
-        operation, nodes, going = setting.operation, setting.snapshot.nodes, set(setting.nodes)
+    def __init__(self, scenario: Scenario, movers: Sequence[Movers], budget: Budget) -> None:
+        self._scenario, self._snapshot, self._budget, self._movers = scenario, scenario.snapshot, budget, movers
+        operation, nodes, going = scenario.operation, scenario.snapshot.nodes, set(scenario.nodes)
         self._counts_volumes = any(each.pod.pvc_names for each in movers)
         self._staying = [node for name, node in nodes.items() if name not in going]
         self._places = [Place((node,), self._free(node, node.name)) for node in self._staying]
         close = silenced if isinstance(operation, Loss) else cordoned
-        self._closed = [nodes[name].with_node(close(nodes[name].node)) for name in setting.nodes]
+        self._closed = [nodes[name].with_node(close(nodes[name].node)) for name in scenario.nodes]
         self._fresh: list[NodeInfo] = []
         self._absent = 0  # how many places have neither node for a while
         if isinstance(operation, PoolUpgrade):
-            self._fresh = [NodeTemplate(model).example(self._snapshot) for model in setting.models.values()]
+            self._fresh = [NodeTemplate(model).example(self._snapshot) for model in scenario.models.values()]
             self._absent = int(not operation.surge)
             if not operation.like:
-                self._places += map(self._renewed, map(nodes.__getitem__, setting.nodes), self._fresh)
+                self._places += map(self._renewed, map(nodes.__getitem__, scenario.nodes), self._fresh)
         self._usual = _mean_free(self._places)
-        self._choices: dict[bytes, Choice] = {}
+        self._suitable: dict[bytes, SuitableNodes] = {}
         self._regions: dict[Hashable, list[Region]] = {}
         self._prices: dict[Hashable, list[Prices]] = {}
-        self._weights: dict[bytes | None, float] = defaultdict(float)  # by the key of the pods' Choice
-        rivals = self._rivals()
+        self._weights: dict[bytes | None, float] = defaultdict(float)  # by the key of the pods' SuitableNodes
+        competing = self._competing()
         for each in movers:
             self._weights[self._key_of(each.pod) if is_covered(each.pod, self._snapshot) else None] += self._weight(
                 each
             )
-        self._weights[None] += sum(map(self._weight, rivals))
-        self._conflicts = Conflicts([*movers, *rivals], self._snapshot)
+        self._weights[None] += sum(map(self._weight, competing))
+        self._conflicts = Conflicts([*movers, *competing], self._snapshot)
 
     def has_none_for(self, movers: Movers) -> bool:
         """Whether no node would take the pod, even if empty."""
-        choice, asked = self._choices[self._key_of(movers.pod)], movers.asked.items()
-        return not any(all(node.allocatable.get(r, 0) >= value for r, value in asked) for node in choice.in_the_end)
+        suitable, asked = self._suitable[self._key_of(movers.pod)], movers.asked.items()
+        return not any(all(node.allocatable.get(r, 0) >= value for r, value in asked) for node in suitable.in_the_end)
 
     def is_sure_for(self, movers: Movers) -> bool:
         """Whether some node is open to the pod, wherever all the others are."""
         pod, key = movers.pod, self._key_of(movers.pod)
-        if self._choices[key].includes_dead:
+        if self._suitable[key].includes_dead:
             return False
         asked, conflicts = self._needs(movers), self._conflicts.of(pod)
         own = self._weight(movers) / movers.number
@@ -164,7 +164,7 @@ class Room:
     def falls_short_in_sum(self) -> bool:
         """Whether the pods ask for more of some resource than will be free. Preemption would only pass the harm on."""
         growing = {each.workload for each in self._movers}
-        if any(each.template_hash or each.owner.ref not in growing for each in self._setting.updates):
+        if any(each.template_hash or each.owner.ref not in growing for each in self._scenario.updates):
             return False  # old pods may give up their room
         asked, nodes = Counter[str](), (*self._staying, *self._fresh)
         for each in self._movers:
@@ -174,7 +174,7 @@ class Room:
         is_short = asked.pop(PODS, 0) > slots or any(
             value > sum(max(node.free(resource), 0) for node in nodes) for resource, value in asked.items()
         )
-        return is_short and not (isinstance(self._setting.operation, Drain) and self._may_return())
+        return is_short and not (isinstance(self._scenario.operation, Drain) and self._may_return())
 
     def _may_return(self) -> bool:
         """Whether a pod that moves, or one that it could preempt, tolerates the cordon and may use a drained node."""
@@ -203,7 +203,7 @@ class Room:
         before, after = self._free(emptied, old.name), self._free(fresh, old.name)
         return Place((old, fresh), {resource: min(value, after[resource]) for resource, value in before.items()})
 
-    def _rivals(self) -> list[Movers]:
+    def _competing(self) -> list[Movers]:
         """The pods that wait already and could take some of the room, or hold it as nominees."""
         if not (batches := waiting_batches(self._snapshot)):
             return []
@@ -236,28 +236,28 @@ class Room:
         return movers.number * max(shares, default=0)
 
     def _key_of(self, pod: Pod) -> bytes:
-        """Makes sure of the Choice under that key."""
+        """The key of the pod's SuitableNodes, which are worked out on first use."""
         spec = pod.spec
         volumes = (
             [(v.spec.node_affinity, v.labels) for _, v in pvcs_of(pod, self._snapshot).bound] if spec.volumes else ()
         )
         key = msgspec.json.encode((spec.node_selector, spec.node_affinity, spec.tolerations, volumes))
-        if key not in self._choices:
+        if key not in self._suitable:
             self._budget.spend(len(self._places) // 2)
-            suits, is_loss = Checks(pod, self._snapshot, _STATIC).passes, isinstance(self._setting.operation, Loss)
+            suits, is_loss = Checks(pod, self._snapshot, _STATIC).passes, isinstance(self._scenario.operation, Loss)
             places = [place for place in self._places if all(map(suits, place.nodes))]
             closed = [] if self._fresh else list(filter(suits, self._closed))
             staying = [place.nodes[0] for place in places if len(place.nodes) == 1]
             in_the_end = [*staying, *filter(suits, self._fresh), *(() if is_loss else closed)]
             names = frozenset(place.nodes[0].name for place in places)
-            self._choices[key] = Choice(places, names, in_the_end, is_loss and bool(closed))
+            self._suitable[key] = SuitableNodes(places, names, in_the_end, is_loss and bool(closed))
         return key
 
     def _prices_for(self, pod: Pod, key: bytes, asked: Mapping[str, int]) -> list[Prices]:
         rule = next(iter(pod.spec.hard_spreads), None)
         shape = key, rule and (rule.topology_key, rule.node_affinity_policy, rule.node_taints_policy, rule.min_domains)
         if shape not in self._regions:
-            places = self._choices[key].places
+            places = self._suitable[key].places
             self._regions[shape] = list(map(self._region, self._by_domain(places, rule, pod) if rule else [places]))
         if (entry := (shape, *asked.items())) not in self._prices:
             self._prices[entry] = [self._priced(region, asked) for region in self._regions[shape]]
@@ -277,7 +277,7 @@ class Room:
                 spec.tolerates(t) for t in node.node.spec.taints if t.filters
             )
 
-        old = [self._snapshot.nodes[name] for name in self._setting.nodes] if self._fresh else []
+        old = [self._snapshot.nodes[name] for name in self._scenario.nodes] if self._fresh else []
         domains: dict[str, list[Place]] = {
             node.labels[key]: [] for node in (*self._staying, *self._closed, *self._fresh, *old) if counts(node)
         }
@@ -291,7 +291,7 @@ class Room:
         self._budget.spend(1 + len(self._weights) * (1 + len(places) // 200))
         names = {place.nodes[0].name for place in places}
         # In an upgrade a pod starts out on a place, whether or not its successor could go there.
-        near = (w for key, w in self._weights.items() if not key or self._fresh or names & self._choices[key].names)
+        near = (w for key, w in self._weights.items() if not key or self._fresh or names & self._suitable[key].names)
         return Region(places, sum(near))
 
     def _priced(self, region: Region, asked: Mapping[str, int]) -> Prices:

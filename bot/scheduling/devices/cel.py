@@ -26,7 +26,7 @@ class NoSuchKey(Struct, frozen=True):
     key: str
 
 
-Verdict = bool | NoSuchKey | None  # None if we cannot tell: the scheduler has functions that our library lacks
+CelResult = bool | NoSuchKey | None  # None if we cannot tell: the scheduler has functions that our library lacks
 
 
 def properties_of(driver: str, device: Device, names: frozenset[str] | None) -> Properties:
@@ -38,9 +38,9 @@ class Selector:
     def __init__(self, expression: str) -> None:
         self.text = cel_text.read(expression)
         self._program = _compile(self.text.source) if self.text.cost <= MAX_COST else None
-        self._verdicts: dict[Properties, Verdict] = {}
+        self._verdicts: dict[Properties, CelResult] = {}
 
-    def verdict(self, properties: Properties) -> Verdict:
+    def verdict(self, properties: Properties) -> CelResult:
         try:
             return self._verdicts[properties]
         except KeyError:
@@ -49,7 +49,7 @@ class Selector:
             verdict = self._verdicts[properties] = self._evaluate(properties)
             return verdict
 
-    def _evaluate(self, properties: Properties) -> Verdict:
+    def _evaluate(self, properties: Properties) -> CelResult:
         if self._program is None:
             return None
         try:

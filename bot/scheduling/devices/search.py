@@ -26,7 +26,7 @@ class Slot(NamedTuple):
 Choice = tuple[tuple[int, DeviceSet], ...]  # for each request, the index of its alternative and its devices
 
 
-class Outcome(NamedTuple):
+class SearchResult(NamedTuple):
     choice: Choice | None
     gave_up: bool = False
 
@@ -39,7 +39,7 @@ def members(devices: DeviceSet) -> Iterator[int]:
 
 
 @lru_cache(maxsize=4096)  # most nodes of a fleet pose the same few problems
-def solve(requests: tuple[tuple[Slot, ...], ...], constraints: tuple[tuple[DeviceSet, ...], ...]) -> Outcome:
+def solve(requests: tuple[tuple[Slot, ...], ...], constraints: tuple[tuple[DeviceSet, ...], ...]) -> SearchResult:
     """For each constraint, `constraints` has the sets of devices that share a value."""
     viable = [
         [each for each in enumerate(slots) if 0 < each[1].number <= each[1].devices.bit_count()] for slots in requests
@@ -49,7 +49,7 @@ def solve(requests: tuple[tuple[Slot, ...], ...], constraints: tuple[tuple[Devic
         slots = [slot for _, slot in picked]
         steps += len(slots)
         if steps > MAX_STEPS:
-            return Outcome(None, gave_up=True)
+            return SearchResult(None, gave_up=True)
         if any(sum(other.number for other in slots if other.claim == slot.claim) > MAX_PER_CLAIM for slot in slots):
             continue
         binding = sorted({index for slot in slots for index in slot.constraints})
@@ -61,10 +61,10 @@ def solve(requests: tuple[tuple[Slot, ...], ...], constraints: tuple[tuple[Devic
                     own & alike if index in slot.constraints else own for own, slot in zip(allowed, slots, strict=True)
                 ]
             if (given := _matching([slot.number for slot in slots], allowed)) is not None:
-                return Outcome(tuple(zip((index for index, _ in picked), given, strict=True)))
+                return SearchResult(tuple(zip((index for index, _ in picked), given, strict=True)))
             if steps > MAX_STEPS:
-                return Outcome(None, gave_up=True)
-    return Outcome(None)
+                return SearchResult(None, gave_up=True)
+    return SearchResult(None)
 
 
 def _roomy(values: tuple[DeviceSet, ...], constraint: int, slots: list[Slot]) -> list[DeviceSet]:

@@ -24,7 +24,7 @@ from bot.scheduling.framework import (
     ScorePlugin,
     Trait,
 )
-from bot.scheduling.indexes import Topic, base_of, placed_pods, pods_selecting, term_topics
+from bot.scheduling.indexes import PodTopic, base_of, placed_pods, pods_selecting, term_topics
 
 
 def wanted_pods(term: PodAffinityTerm) -> str:
@@ -91,7 +91,7 @@ class AffinityCheck(CrossNodeCheck):
         has_conflict = any(any(by_value.values()) for by_value in self._conflicts.values())
         return not (self._affinity or self._anti_affinity or has_conflict)
 
-    def topics(self) -> list[Topic]:
+    def topics(self) -> list[PodTopic]:
         return term_topics(self._affinity + self._anti_affinity, self._pod.namespace)
 
     def threshold(self) -> object:
@@ -162,7 +162,7 @@ class AffinityScore(PodCounter):
         least, most = min(sums), max(sums)
         return [int(MAX_SCORE * ((own - least) / (most - least))) for own in sums] if most > least else None
 
-    def topics(self) -> list[Topic]:
+    def topics(self) -> list[PodTopic]:
         return term_topics((term for term, _ in self._terms), self._pod.namespace)
 
     def count(self, pod: Pod, node: NodeInfo, step: int) -> None:

@@ -29,7 +29,7 @@ from bot.scheduling.framework import (
     ScorePlugin,
     Trait,
 )
-from bot.scheduling.indexes import DomainOf, Topic, domains_of, placed_pods, selector_topics
+from bot.scheduling.indexes import DomainOf, PodTopic, domains_of, placed_pods, selector_topics
 from bot.scheduling.plugins.node_affinity import selection_key
 
 DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
@@ -87,7 +87,7 @@ class MatchingPods(PodCounter):
         """Whether the node counts for this constraint, given nodeAffinityPolicy and nodeTaintsPolicy."""
         return self._domain_of(node) is not None
 
-    def topics(self) -> list[Topic]:
+    def topics(self) -> list[PodTopic]:
         return selector_topics(self._namespace, self._counted)
 
     def count(self, pod: Pod, node: NodeInfo, step: int) -> None:
@@ -184,7 +184,7 @@ class SpreadCheck(CrossNodeCheck):
     def threshold(self) -> object:
         return [domains.least for domains in self.constraints]
 
-    def topics(self) -> list[Topic]:
+    def topics(self) -> list[PodTopic]:
         return [topic for domains in self.constraints for topic in domains.topics()]
 
 
@@ -211,7 +211,7 @@ class SpreadScore(PodCounter):
         by_name = {node.name: score for node, score in zip(labelled, scores, strict=True)}
         return [by_name.get(node.name, 0) for node in nodes]
 
-    def topics(self) -> list[Topic]:
+    def topics(self) -> list[PodTopic]:
         return [topic for each in self._constraints for topic in each.topics()]
 
     def count(self, pod: Pod, node: NodeInfo, step: int) -> None:

@@ -10,7 +10,7 @@ from bot.model.sentences import Text, mention, sentence
 from bot.model.snapshot import Snapshot
 from bot.model.storage import PodVolume, Pvc
 from bot.scheduling.framework import Blockers, Check, CrossNodeCheck, Plugin, Trait
-from bot.scheduling.indexes import Topic, claim_topic
+from bot.scheduling.indexes import PodTopic, claim_topic
 from bot.scheduling.pvcs import pvc_kinds
 
 
@@ -28,7 +28,7 @@ class _InUseCheck(CrossNodeCheck):
         self.namespace, self.exclusive, self.disks = namespace, exclusive, disks
         self.users: list[InUse] = []
 
-    def topics(self) -> list[Topic]:
+    def topics(self) -> list[PodTopic]:
         return [claim_topic(self.namespace, name) for name in self.exclusive]
 
     def count(self, pod: Pod, node: NodeInfo, step: int) -> None:

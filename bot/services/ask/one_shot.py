@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec import structs
 
 from bot.cluster.api import Api, Forbidden
-from bot.cluster.lister import PATIENCE_SECONDS, ProgressCallback
+from bot.cluster.lister import MAX_RETRY_SECONDS, ProgressCallback
 from bot.explain.diagnose import explain_lazily
 from bot.model.diagnosis import Diagnosis, Question
 from bot.model.errors import NoSuchName
@@ -23,7 +23,7 @@ MAY_LAG = (
 
 def explain_now(api: Api, question: Question, progress: ProgressCallback | None) -> Iterator[Diagnosis]:
     """Dated by the API server's clock at the end of the read, so that no age is negative."""
-    api.version(api.patient(PATIENCE_SECONDS))  # its response sets the clock, by which the reader judges too
+    api.version(api.retrying(MAX_RETRY_SECONDS))  # its response sets the clock, by which the reader judges too
     lister = lister_for(api, api.site(), question, api.now(), progress)
     found = explain_lazily(structs.replace(lister.snapshot, now=api.now()), question)
     return (with_caveats(each, [MAY_LAG]) for each in found) if lister.may_lag else found

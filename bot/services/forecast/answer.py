@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from bot.forecast.forecast import Progress, forecast
+from bot.forecast.forecast import ReportProgress, forecast
 from bot.forecast.manifests.apply import Applied, Live, applied
 from bot.forecast.manifests.wanted import wanted_objects
 from bot.forecast.needs import kinds_needed
@@ -76,7 +76,7 @@ def prepare(
                 return Prepared(snapshot, (guess,), None, [unseen.kind])
 
 
-def forecasts(prepared: Prepared, progress: Progress | None = None) -> list[Forecast]:
+def forecasts(prepared: Prepared, progress: ReportProgress | None = None) -> list[Forecast]:
     snapshot, manifest = prepared.snapshot, prepared.manifest
     operations = (*prepared.operations, *(manifest.alternatives if manifest else ()))
     if prepared.unseen:

@@ -16,15 +16,15 @@ from bot.render.blocks import notice
 from bot.render.message import Message
 from bot.render.times import clock, lasting
 from bot.services.common.cpu_queue import CpuQueue
-from bot.services.watchdog.duty import Role, role_of
+from bot.services.watchdog.duty import ReplicaRole, role_of
 from bot.services.watchdog.messages import MessageBuilder
-from bot.services.watchdog.observer import Observer, confirmed
+from bot.services.watchdog.observer import ClusterObserver, confirmed
 from bot.slack.poster import Poster, ToChannel
 
 
 @dataclass(frozen=True)
 class WatchedCluster:
-    observer: Observer
+    observer: ClusterObserver
     store: StateStore
     lease: Lease
     builder: MessageBuilder
@@ -57,7 +57,10 @@ class AlertActions:
             raise Refusal("This alert has ended, so there is nothing to snooze.")
         if after == seen[-1]:
             raise Refusal(f"This alert is already snoozed until {clock(after.snooze.until)}.")
-        unknown_to_leader = bool(watched.store.problem) and role_of(watched.lease) in (Role.FOLLOWER, Role.STANDBY)
+        unknown_to_leader = bool(watched.store.problem) and role_of(watched.lease) in (
+            ReplicaRole.FOLLOWER,
+            ReplicaRole.STANDBY,
+        )
         reply = alerts_replies.snoozed(user, after.snooze.until, recorded=not unknown_to_leader)
         self._poster.send(ToChannel(channel, group.delivery.ts), reply)
 

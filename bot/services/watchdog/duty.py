@@ -19,19 +19,19 @@ PROBE_SECONDS = 10
 POST_FAILURE_SECONDS = 300  # a replica that has handed over posts nothing, so its last failure must expire
 
 
-class Role(Enum):
+class ReplicaRole(Enum):
     LEADER = auto()
     FOLLOWER = auto()
     ACTING = auto()  # the Lease is out of reach, and this replica held it last
     STANDBY = auto()  # likewise, but another may still be posting: this one posts what that leaves unsaid
 
 
-def role_of(lease: Lease) -> Role:
+def role_of(lease: Lease) -> ReplicaRole:
     if lease.held:
-        return Role.LEADER
+        return ReplicaRole.LEADER
     if not lease.out_of_reach:
-        return Role.FOLLOWER
-    return Role.ACTING if lease.held_last else Role.STANDBY
+        return ReplicaRole.FOLLOWER
+    return ReplicaRole.ACTING if lease.held_last else ReplicaRole.STANDBY
 
 
 def fitness_of(needs: Sequence[Availability]) -> Fitness:

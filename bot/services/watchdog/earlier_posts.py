@@ -19,7 +19,7 @@ MAX_SUBJECTS = 20
 OwnPosts = Callable[[str, str, int], Iterable[Posted]]  # channel, thread_ts, oldest
 
 
-class Found(NamedTuple):
+class FoundPost(NamedTuple):
     posted: Posted
     announced: dict[str, Severity]  # for a parent: the subjects that its thread has told the channel of
 
@@ -64,13 +64,13 @@ class EarlierPosts:
 
     def find(
         self, action: Post | PostNotice, state: State, view: View | None, fallbacks: Sequence[str]
-    ) -> Found | None:
+    ) -> FoundPost | None:
         if isinstance(action, PostNotice):
             return self._same_notice(action)
         if not action.is_parent or view is None:
             thread = self.read(action.channel, action.thread_ts, action.queued_at - CLOCK_SKEW)
             same = (each for each in thread if each.tag.id == action.id or _escalates_alike(each, action, view))
-            return next((Found(each, {}) for each in same), None)
+            return next((FoundPost(each, {}) for each in same), None)
         found = self._same_parent(action, action.channel, state, view)
         # The group's channel may have refused another replica's post.
         fallback = next((each for each in fallbacks if each not in state.refusals), action.channel)
@@ -93,7 +93,7 @@ class EarlierPosts:
             return next((not each.has_buttons for each in self.read(group.channel, ts, 0) if each.ts == ts), False)
         return False
 
-    def _same_parent(self, post: Post, channel: str, state: State, view: View) -> Found | None:
+    def _same_parent(self, post: Post, channel: str, state: State, view: View) -> FoundPost | None:
         """The post itself, or a thread with no record that has announced one of its subjects."""
         group, known = post.group, state.known_ids()
         subjects = set(group.records) if group.ending else {member.key for member in view.members(group, state)}
@@ -104,7 +104,7 @@ class EarlierPosts:
         for posted in self.read(channel, "", oldest):
             tag = posted.tag
             if tag.id == post.id:
-                return Found(posted, _announced_by(tag))
+                return FoundPost(posted, _announced_by(tag))
             unrecorded = self.is_ours(tag) and group_id_of(tag) not in known and posted.thread_ts not in passed
             if unrecorded and posted.at >= since and not subjects.isdisjoint(_announced_by(tag)):
                 passed.add(posted.thread_ts)
@@ -112,10 +112,10 @@ class EarlierPosts:
                 announced = {key: severity for each in thread for key, severity in _announced_by(each.tag).items()}
                 # An alert that has ended must not end a thread in which others still wait.
                 if thread and (view.firing.keys().isdisjoint(announced) if group.ending else is_open(thread)):
-                    return Found(thread[0], announced)
+                    return FoundPost(thread[0], announced)
         return None
 
-    def _same_notice(self, action: PostNotice) -> Found | None:
+    def _same_notice(self, action: PostNotice) -> FoundPost | None:
         """The channel's last word on this topic, if it says the same. Replicas differ in when they saw it begin."""
         notice = action.notice
         for posted in self.read(action.channel, "", notice.since - CLOCK_SKEW):
@@ -123,7 +123,7 @@ class EarlierPosts:
             # A replica that has never reached the cluster knows no UID, and has to tell of just that.
             ours = self.is_ours(tag) or (tag.cluster == self._cluster and not (tag.uid and self._uid))
             if ours and f"{tag.id}-".startswith(f"{notice.topic}-"):
-                return Found(posted, {}) if tag.id.endswith("-over") == notice.id.endswith("-over") else None
+                return FoundPost(posted, {}) if tag.id.endswith("-over") == notice.id.endswith("-over") else None
         return None
 
 

@@ -19,9 +19,9 @@ from bot.config import WatchdogConfig
 from bot.services.common import metrics
 from bot.services.common.availability import Availability
 from bot.services.watchdog.channel_limit import ChannelLimit
-from bot.services.watchdog.duty import Role, SlackHealth, fitness_of, role_of
-from bot.services.watchdog.notifier import Notifier, Turn
-from bot.services.watchdog.observer import BUG, Observer, confirmed
+from bot.services.watchdog.duty import ReplicaRole, SlackHealth, fitness_of, role_of
+from bot.services.watchdog.notifier import DeliveryTurn, Notifier
+from bot.services.watchdog.observer import BUG, ClusterObserver, confirmed
 from bot.services.watchdog.orphans import Orphans
 from bot.services.watchdog.upgrade_forecasts import UpgradeForecasts
 
@@ -48,7 +48,12 @@ class Dependencies:
 
 class Watchdog:
     def __init__(
-        self, observer: Observer, notifier: Notifier, orphans: Orphans, needs: Dependencies, config: WatchdogConfig
+        self,
+        observer: ClusterObserver,
+        notifier: Notifier,
+        orphans: Orphans,
+        needs: Dependencies,
+        config: WatchdogConfig,
     ) -> None:
         self._observer = observer
         self._cluster = observer.cache.site.cluster
@@ -76,12 +81,12 @@ class Watchdog:
         role = role_of(lease)
         if view:
             self._due_since = {key: self._due_since.get(key, view.now) for key, each in view.firing.items() if each.due}
-        if self._term != lease.term or role is Role.FOLLOWER:
+        if self._term != lease.term or role is ReplicaRole.FOLLOWER:
             self._term, self._observed_at = lease.term, None
             self._parents_checked, self._announced = False, set()
             self._notifier.forget()
             self._orphans.forget()
-        if role is Role.FOLLOWER:
+        if role is ReplicaRole.FOLLOWER:
             self._needs.limit.note(self._cluster, self._needs.store.follow())
             self._note_store(fine=True)
             metrics.OPEN_ALERTS.labels(self._cluster).set(0)
@@ -89,7 +94,7 @@ class Watchdog:
         else:
             self._tick_on_duty(view, role)
 
-    def _tick_on_duty(self, view: View | None, role: Role) -> None:
+    def _tick_on_duty(self, view: View | None, role: ReplicaRole) -> None:
         cache, interval = self._observer.cache, self._config.interval.total_seconds()
         now = int(cache.api.now().timestamp())
         continuous = self._observed_at is not None and time.monotonic() - self._observed_at < 2 * interval + 30
@@ -106,10 +111,10 @@ class Watchdog:
         state = self._queue_notices(state, role, now)
         if view and (warnings := self._upgrades.poll(state, view)):
             state = self._notifier.update(lambda state: with_warnings(state, warnings, now), retry=False)
-        if role is not Role.LEADER:
+        if role is not ReplicaRole.LEADER:
             self._notifier.forget()
-        delay = interval + LEASE_DURATION if role is Role.STANDBY else 0
-        turn = Turn(view, now, min(0.7 * interval, MAX_DELIVERY_SECONDS), self._on_duty, delay, self._due_since)
+        delay = interval + LEASE_DURATION if role is ReplicaRole.STANDBY else 0
+        turn = DeliveryTurn(view, now, min(0.7 * interval, MAX_DELIVERY_SECONDS), self._on_duty, delay, self._due_since)
         state = self._last = self._notifier.deliver(state, turn)
         self._needs.store.flush()
         self._close_orphans(state, view, continuous)
@@ -134,20 +139,20 @@ class Watchdog:
         return state
 
     def _on_duty(self) -> bool:
-        return role_of(self._needs.lease) is not Role.FOLLOWER and self._needs.lease.term == self._term
+        return role_of(self._needs.lease) is not ReplicaRole.FOLLOWER and self._needs.lease.term == self._term
 
     def _note_store(self, *, fine: bool) -> None:
         self._stored.set(fine)
         self._stored_or_away.set(fine or self._needs.lease.failing_for() is not None)
 
-    def _queue_notices(self, state: State, role: Role, now: int) -> State:
+    def _queue_notices(self, state: State, role: ReplicaRole, now: int) -> State:
         """Each outage is announced once: another replica on duty that lacks it would keep calling it over."""
         channels, outages = notice_channels(self._cluster, self._config), self._outages()
         self._announced = {each for each in self._announced if outages.get(each)}
 
         def with_notices(state: State) -> State:
             for kind, outage in outages.items():
-                if outage and role is not Role.LEADER:
+                if outage and role is not ReplicaRole.LEADER:
                     outage = replace(outage, reason=f"{outage.reason} {_NO_LEASE}")
                 if kind not in self._announced:
                     state = notices.with_outage(state, kind, outage, now, channels)

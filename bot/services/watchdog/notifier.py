@@ -20,10 +20,10 @@ from bot.render.message import Message
 from bot.services.common import metrics
 from bot.services.watchdog.card_worker import CardWorker
 from bot.services.watchdog.duty import SlackHealth
-from bot.services.watchdog.earlier_posts import EarlierPosts, Found, group_id_of
+from bot.services.watchdog.earlier_posts import EarlierPosts, FoundPost, group_id_of
 from bot.services.watchdog.messages import MessageBuilder, bare
 from bot.services.watchdog.rate_limiter import EDITS, RateLimiter
-from bot.services.watchdog.recovery import Change, Recovery
+from bot.services.watchdog.recovery import Recovery, StateChange
 from bot.services.watchdog.repeats import Repeats
 from bot.slack.errors import BadCredentials, CannotPost, MaybePosted, NotSent, RateLimited, SlackFailure
 from bot.slack.history import metadata_of
@@ -47,7 +47,7 @@ class SlackAccess:
 
 
 @dataclass(frozen=True)
-class Turn:
+class DeliveryTurn:
     """One tick's turn at sending."""
 
     view: View | None
@@ -82,7 +82,7 @@ class Notifier:
         self._repeats = Repeats()
         self._logged_failures: set[str] = set()
 
-    def update(self, change: Change, *, retry: bool = True) -> State:
+    def update(self, change: StateChange, *, retry: bool = True) -> State:
         queued_before: set[str] = set()
 
         def tracked_change(state: State) -> State:
@@ -106,7 +106,7 @@ class Notifier:
         groups = self.update(outbox.with_parents_outdated, retry=False).groups.values()
         self._unchecked = {group.id for group in groups if group.delivery.ts and not group.ending}
 
-    def deliver(self, state: State, turn: Turn) -> State:
+    def deliver(self, state: State, turn: DeliveryTurn) -> State:
         """Sends until the outbox is empty, the time or the count is used up, or the turn is lost. The rest waits."""
         deadline = time.monotonic() + turn.seconds
         skipped: set[str] = set()  # rate limiter buckets and action ids
@@ -152,7 +152,7 @@ class Notifier:
         job = self._builder.card_job(action, state, view)
         return job is None or self._cards.poll(job)
 
-    def _send(self, action: Action, state: State, turn: Turn) -> State:
+    def _send(self, action: Action, state: State, turn: DeliveryTurn) -> State:
         if not isinstance(action, Edit):
             try:
                 if earlier := self._find(action, state, turn.view):
@@ -178,7 +178,7 @@ class Notifier:
             self._record_sent(action)
         return self.update(lambda state: outbox.mark_sent(state, action, ts, turn.now, current=current), retry=False)
 
-    def _post(self, action: Post | PostNotice, message: Message, state: State, turn: Turn) -> str:
+    def _post(self, action: Post | PostNotice, message: Message, state: State, turn: DeliveryTurn) -> str:
         tag = self._earlier.tag_of(action, state, turn.view)
         broadcast = isinstance(action, Post) and action.notification.broadcast
         try:
@@ -195,7 +195,7 @@ class Notifier:
         self._slack.health.note_post(None)
         return ts
 
-    def _find(self, action: Post | PostNotice, state: State, view: View | None) -> Found | None:
+    def _find(self, action: Post | PostNotice, state: State, view: View | None) -> FoundPost | None:
         if action.id in self._untried and isinstance(action, Post) and action.notification.kind in ADVICE:
             return None
         return self._earlier.find(action, state, view, self._fallbacks)
@@ -216,7 +216,7 @@ class Notifier:
             log.warning("A message may be repeated, since the channel's history cannot be read. %s", failure)
         return True
 
-    def _take_over(self, action: Post | PostNotice, found: Found, state: State, turn: Turn) -> State:
+    def _take_over(self, action: Post | PostNotice, found: FoundPost, state: State, turn: DeliveryTurn) -> State:
         self._recovery.note_success(action.channel)
         self._repeats.note_delivered(action)
         earlier, announced = found
@@ -258,7 +258,7 @@ def _bucket(action: Action) -> str:
     return EDITS if isinstance(action, Edit) else action.channel
 
 
-def _has_waited(action: Action, turn: Turn) -> bool:
+def _has_waited(action: Action, turn: DeliveryTurn) -> bool:
     if not turn.delay or isinstance(action, Edit):
         return True
     keys = action.group.records if isinstance(action, Post) and action.is_parent else ()

@@ -29,7 +29,7 @@ def confirmed(view: View, cache: Cache) -> View:
     return with_live_pods(view, (pod for pod in listed if isinstance(pod, Pod)))
 
 
-class Observer:
+class ClusterObserver:
     def __init__(self, cache: Cache, surveys: Surveys, config: WatchdogConfig, slack: SlackConfig) -> None:
         self.cache = cache
         self._surveys = surveys

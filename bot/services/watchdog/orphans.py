@@ -20,7 +20,7 @@ from bot.cluster.leader_election import LEASE_DURATION
 from bot.config import WatchdogConfig
 from bot.model.snapshot import Gap
 from bot.services.watchdog.earlier_posts import EarlierPosts, group_id_of, is_open, subjects_of
-from bot.services.watchdog.recovery import Change
+from bot.services.watchdog.recovery import StateChange
 from bot.slack.errors import MaybePosted, NotSent, SlackFailure
 from bot.slack.history import Posted
 
@@ -53,7 +53,7 @@ class Orphans:
         self._next_search.clear()
         self._found.clear()
 
-    def check(self, state: State, view: View, *, continuous: bool) -> list[Change]:
+    def check(self, state: State, view: View, *, continuous: bool) -> list[StateChange]:
         """Searches at most one channel, and returns the changes that close the orphans whose time has come."""
         self._search_next_channel(state, view)
         served = outbox.served_parents(state)
@@ -86,7 +86,7 @@ class Orphans:
         for parent in _possibly_open(ours, view.now):
             self._found.setdefault((channel, parent.ts), _Orphan(parent, subjects_of(parent.tag), view.now))
 
-    def _closing(self, orphan: _Orphan, now: int) -> Change | None:
+    def _closing(self, orphan: _Orphan, now: int) -> StateChange | None:
         """Reads the thread first: it may have ended since, or name subjects that joined later."""
         parent, thread = orphan.parent, []
         with suppress(SlackFailure):  # the next search finds it again

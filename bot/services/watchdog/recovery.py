@@ -14,7 +14,7 @@ from bot.slack.errors import BadCredentials, CannotPost, MaybePosted, MessageGon
 LASTING_SECONDS = 60
 LASTING_FAILURES = 4
 FORGOTTEN_SECONDS = 600
-Change = Callable[[State], State]
+StateChange = Callable[[State], State]
 
 
 class _Failures(NamedTuple):
@@ -33,7 +33,7 @@ class Recovery:
     def note_success(self, channel: str) -> None:
         self._failing.pop(channel, None)
 
-    def after(self, action: Action, failure: SlackFailure, state: State, now: int) -> Change | None:
+    def after(self, action: Action, failure: SlackFailure, state: State, now: int) -> StateChange | None:
         """The change that gets the message out some other way. None if it is only to be tried again."""
         if isinstance(failure, NotSent | MaybePosted | BadCredentials):
             return None if isinstance(action, Edit) else self._after_passing(action, state, now)
@@ -45,7 +45,7 @@ class Recovery:
             return partial(outbox.parent_lost, group_id=action.group.id)
         return _after_refusal(action, now)
 
-    def _after_passing(self, action: Post | PostNotice, state: State, now: int) -> Change | None:
+    def _after_passing(self, action: Post | PostNotice, state: State, now: int) -> StateChange | None:
         """If the fallback fails likewise, the fault is not the channel's, and alerts stay where they belong."""
         self._failing = {name: run for name, run in self._failing.items() if now - run.last_at < FORGOTTEN_SECONDS}
         before = self._failing.get(action.channel, _Failures(now, now, 0))
@@ -59,7 +59,7 @@ class Recovery:
         return _after_refusal(action, now)
 
 
-def _after_refusal(action: Post | PostNotice, now: int) -> Change:
+def _after_refusal(action: Post | PostNotice, now: int) -> StateChange:
     if not (isinstance(action, Post) and action.thread_ts):
         return partial(outbox.with_refusal, channel=action.channel, now=now)
     # A new parent for each refused card would never end, in a channel that allows no threads.

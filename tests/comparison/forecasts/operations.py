@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from bot.forecast.manifests.documents import read_documents
-from bot.forecast.questions import AboutManifest, AboutNodes, AboutScale, Action, Nodes
+from bot.forecast.questions import AboutManifest, AboutNodes, AboutScale, NodeAction, Nodes
 from tests.comparison.forecasts.live_cluster import image, owner_kind, terminating
 from tests.comparison.lab import expect, path_of
 from tests.rig.controlplane import ApiError
@@ -94,7 +94,7 @@ class Drain(NamedTuple):
     nodes: tuple
 
     def question(self):
-        return AboutNodes(Action.DRAIN, Nodes(self.nodes))
+        return AboutNodes(NodeAction.DRAIN, Nodes(self.nodes))
 
     def happen(self, live):
         census = Census(live)
@@ -106,7 +106,7 @@ class Upgrade(NamedTuple):
     surge: int
 
     def question(self):
-        return AboutNodes(Action.UPGRADE, Nodes(self.nodes), self.surge)
+        return AboutNodes(NodeAction.UPGRADE, Nodes(self.nodes), self.surge)
 
     def happen(self, live):
         census, call, size = Census(live), live.lab.call, max(self.surge, 1)
@@ -134,7 +134,7 @@ class Loss(NamedTuple):
     nodes: tuple
 
     def question(self):
-        return AboutNodes(Action.LOSS, Nodes(self.nodes))
+        return AboutNodes(NodeAction.LOSS, Nodes(self.nodes))
 
     def happen(self, live):
         census = Census(live)

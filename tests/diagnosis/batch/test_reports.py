@@ -3,7 +3,7 @@
 import pytest
 
 from bot.diagnosis.batch import kueue_faults as faults
-from bot.diagnosis.batch.verdict import AboveMaximum, ControllerIdle, Undecided, WaitsForQuota
+from bot.diagnosis.batch.verdict import AboveMaximum, ControllerIdle, UnexplainedWait, WaitsForQuota
 from bot.diagnosis.batch.volcano import LargerThanCluster
 from bot.explain.diagnose import explain
 from bot.model.diagnosis import Question
@@ -41,7 +41,7 @@ REPORTS = {
                 q.pod_set(count=1), status=q.refused(f"{NO_FLAVOR}borrowing limit for cpu in flavor a exceeded")
             ),
         ],
-        (Undecided, QUIET),
+        (UnexplainedWait, QUIET),
     ),
     "kueue 3140: admitted in part, and never resumed": (
         [
@@ -84,7 +84,7 @@ REPORTS = {
                 status=q.refused(f"{NO_FLAVOR}insufficient unused quota for cpu in flavor a, 20 more needed"),
             ),
         ],
-        (Undecided, QUIET),
+        (UnexplainedWait, QUIET),
     ),
     "volcano 1331: a gang above its queue's capability is admitted, and never placed": (
         [

@@ -13,9 +13,9 @@ from bot.diagnosis.batch.verdict import (
     AboveMaximum,
     ControllerIdle,
     Holders,
-    Place,
     QueueMissing,
-    Undecided,
+    QueuePosition,
+    UnexplainedWait,
     WaitsForQuota,
 )
 from bot.diagnosis.batch.volcano import LargerThanCluster, QueueClosed
@@ -159,7 +159,10 @@ WAITS = {
         ],
         WaitsForQuota,
     ),
-    "a tolerated taint": ([TAINTED, q.workload(q.pod_set(tolerations=[{"operator": "Exists"}]), age=1)], Undecided),
+    "a tolerated taint": (
+        [TAINTED, q.workload(q.pod_set(tolerations=[{"operator": "Exists"}]), age=1)],
+        UnexplainedWait,
+    ),
     "behind one that will fit": (
         [
             q.queues(**STRICT, used={"std": {"cpu": 4}}),
@@ -176,17 +179,17 @@ WAITS = {
     "it waited long for quota, and the check has just begun": (checked_for(180, reserved=5), faults.CheckPending),
     "the check has just started again": (checked_for(5, reserved=180), faults.CheckPending),
     "it is in line in other clusters": (checked_for(61, nominatedClusterNames=["w1"]), faults.CheckPending),
-    "its checks have just passed": (checked_for(1, "Ready", reserved=180), Undecided),
+    "its checks have just passed": (checked_for(1, "Ready", reserved=180), UnexplainedWait),
     "a retry is not yet due": (
         [q.queues(), q.workload(status=check("Retry") | {"requeueState": {"requeueAt": ago(-5)}})],
         faults.CheckPending,
     ),
     "a reason that we do not model": (
         [q.queues(), q.workload(status=q.refused("topology allows to fit only 1 out of 2"))],
-        Undecided,
+        UnexplainedWait,
     ),
-    "cohorts in a cycle": ([q.queues(cohort="a"), make("Cohort", "a", spec={"parentName": "a"}), BIG], Undecided),
-    "a new Job": ([q.queues(), q.suspended(age=1)], Undecided),
+    "cohorts in a cycle": ([q.queues(cohort="a"), make("Cohort", "a", spec={"parentName": "a"}), BIG], UnexplainedWait),
+    "a new Job": ([q.queues(), q.suspended(age=1)], UnexplainedWait),
     "a full Queue": ([N1, q.volcano_queue(capability={"cpu": 4}, allocated={"cpu": 3}), q.pod_group()], WaitsForQuota),
     "quota is promised": (
         [N1, q.volcano_queue(capability={"cpu": 3}), q.pod_group("old", phase="Inqueue"), q.pod_group()],
@@ -194,7 +197,7 @@ WAITS = {
     ),
     "full nodes": (
         [node("n1", used="3"), q.volcano_queue(capability={"cpu": 0}), q.pod_group(needs={"cpu": 2, "count/pods": 2})],
-        Undecided,
+        UnexplainedWait,
     ),
 }
 NOTHING = {
@@ -249,7 +252,7 @@ def test_the_place_in_line_and_the_holders_within_a_channels_scope():
 
     [card] = explain(snapshot, TRAIN)
 
-    place = first_of(Place, card.chain.links)
+    place = first_of(QueuePosition, card.chain.links)
     assert (place.place, place.waiting, card.finding.outlook) == (3, 4, Outlook.CLEARING)
     assert title(card.finding, NOW) == "⏸ shop/train: 2 pods held in a queue for 30 min"
     assert "shop/mine (3) and bank/secret (13, through peer)" in summary(card)
@@ -302,8 +305,8 @@ def test_a_server_in_a_full_volcano_queue_alerts_and_a_silent_volcano_still_show
 
 
 UNSEEN = {
-    "Workloads": ([q.suspended()], Kind.KUEUE_WORKLOAD, Undecided),
-    "LocalQueues": ([q.workload()], Kind.LOCAL_QUEUE, Undecided),
+    "Workloads": ([q.suspended()], Kind.KUEUE_WORKLOAD, UnexplainedWait),
+    "LocalQueues": ([q.workload()], Kind.LOCAL_QUEUE, UnexplainedWait),
     "LocalQueues, and Kueue tells": (
         [q.workload(status=q.refused("LocalQueue team doesn't exist"))],
         Kind.LOCAL_QUEUE,
@@ -315,8 +318,8 @@ UNSEEN = {
         faults.NoFlavorSuits,
     ),
     "flavors": ([q.local_queue(), q.cluster_queue(used=FULL), q.workload()], Kind.RESOURCE_FLAVOR, WaitsForQuota),
-    "Cohorts, which may lend": ([cohort(other=1), BIG], Kind.COHORT, Undecided),
-    "Queues": ([q.pod_group()], Kind.VOLCANO_QUEUE, Undecided),
+    "Cohorts, which may lend": ([cohort(other=1), BIG], Kind.COHORT, UnexplainedWait),
+    "Queues": ([q.pod_group()], Kind.VOLCANO_QUEUE, UnexplainedWait),
 }
 
 

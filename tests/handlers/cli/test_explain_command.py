@@ -24,7 +24,7 @@ def printed(request, monkeypatch, capsys):
     def run(names, as_json=False):
         snapshot, pieces, real = cluster(node("n1", cordoned=60), [pod(name) for name in names]), [], diagnose.offer
         server = SimpleNamespace(namespace="default", site=lambda: snapshot.site, version=str, now=lambda: snapshot.now)
-        server.patient = str
+        server.retrying = str
         monkeypatch.setattr(api, "connect", lambda *_: server)
         monkeypatch.setattr(one_shot, "lister_for", lambda *_: SimpleNamespace(snapshot=snapshot, may_lag=False))
         monkeypatch.setattr(dumps, "read_dumps", lambda *_: snapshot)

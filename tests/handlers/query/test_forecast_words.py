@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from bot.forecast.questions import AboutNodes, AboutScale, Action, Nodes, Noun
+from bot.forecast.questions import AboutNodes, AboutScale, NodeAction, Nodes, Noun
 from bot.forecast.selector_syntax import parse_selector
 from bot.model.errors import Refusal
 from handlers.query.forecast_words import parse_forecast
@@ -16,7 +16,7 @@ def parsed(text):
 
 
 def on(action, *names, noun=None, selector=None, **more):
-    return AboutNodes(Action(action), Nodes(names, noun, selector and parse_selector(selector)), **more)
+    return AboutNodes(NodeAction(action), Nodes(names, noun, selector and parse_selector(selector)), **more)
 
 
 FORECASTS = {

@@ -21,7 +21,7 @@ from bot.services.common.surveys import Surveys
 from bot.services.watchdog import gauges
 from bot.services.watchdog.duty import SlackHealth
 from bot.services.watchdog.loop import Dependencies, Watchdog
-from bot.services.watchdog.observer import Observer
+from bot.services.watchdog.observer import ClusterObserver
 from tests.alerts.stage import Stage
 from tests.builders import NOW, budget, cluster, deployment, node, pod
 
@@ -54,7 +54,7 @@ def watchdog(storm, stage, leading):
     config = WatchdogConfig(channel="C1", pending_for=timedelta(), unreachable_after=timedelta())
     storm.cache.api = SimpleNamespace(now=lambda: NOW)
     needs = Dependencies(SlackHealth(lambda: None), lease, stage.store, True, None)
-    observer = Observer(storm.cache, storm.surveys, config, SlackConfig())
+    observer = ClusterObserver(storm.cache, storm.surveys, config, SlackConfig())
     return Watchdog(observer, stage.notifier, stage.orphans, needs, config)
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.forecast.questions import AboutNodes, Action, Nodes
+from bot.forecast.questions import AboutNodes, NodeAction, Nodes
 from bot.model.errors import Refusal
 from bot.services.forecast import answer, forecaster
 from bot.slack.conversation import Conversation
@@ -15,7 +15,7 @@ from bot.slack.poster import EditOf, ToChannel, ToResponseUrl
 from tests.builders import cluster, node
 from tests.rig.child import wait_for
 
-QUESTION = AboutNodes(Action.DRAIN, Nodes(("n1",)))
+QUESTION = AboutNodes(NodeAction.DRAIN, Nodes(("n1",)))
 CACHE = SimpleNamespace(snapshot=lambda: cluster(node("n1")), with_kinds=lambda snapshot, kinds: snapshot, api=None)
 
 

@@ -9,8 +9,8 @@ from bot.config import SlackConfig, WatchdogConfig
 from bot.services.common.surveys import Surveys
 from bot.services.watchdog.duty import SlackHealth
 from bot.services.watchdog.loop import Dependencies, Watchdog
-from bot.services.watchdog.notifier import Turn
-from bot.services.watchdog.observer import Observer
+from bot.services.watchdog.notifier import DeliveryTurn
+from bot.services.watchdog.observer import ClusterObserver
 from tests.alerts.stage import Stage, finding
 from tests.builders import NOW, cluster, node
 
@@ -25,7 +25,7 @@ def watchdog(stage, *, reads_cluster=True, holds_lease=True):
     )  # fmt: skip
     lease = SimpleNamespace(held=holds_lease, out_of_reach=True, held_last=True, term=1, failing_for=lambda: None)
     needs = Dependencies(SlackHealth(lambda: None), lease, stage.store, True, None)
-    observer = Observer(cache, Surveys(CONFIG.interval), CONFIG, SlackConfig())
+    observer = ClusterObserver(cache, Surveys(CONFIG.interval), CONFIG, SlackConfig())
     return Watchdog(observer, stage.notifier, stage.orphans, needs, CONFIG)
 
 
@@ -62,6 +62,6 @@ def test_a_standby_counts_its_wait_from_when_it_saw_the_alert_due():
 
     for due_for, parents in ((44, 0), (45, 1)):
         due_since = dict.fromkeys(view.firing, view.now - due_for)
-        stage.notifier.deliver(state, Turn(view, view.now, 60, lambda: True, 45, due_since))
+        stage.notifier.deliver(state, DeliveryTurn(view, view.now, 60, lambda: True, 45, due_since))
 
         assert len(stage.parents) == parents

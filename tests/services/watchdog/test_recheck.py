@@ -9,7 +9,7 @@ from bot.services.common import metrics
 from bot.services.common.cpu_queue import CpuQueue
 from bot.services.common.surveys import Surveys
 from bot.services.watchdog.actions import AlertActions, WatchedCluster
-from bot.services.watchdog.observer import Observer
+from bot.services.watchdog.observer import ClusterObserver
 from tests.alerts import objects
 from tests.alerts.stage import Stage, finding
 
@@ -23,7 +23,7 @@ def test_it_promises_only_an_end_that_will_come_and_moves_no_gauge(existing, sai
     cache = SimpleNamespace(
         synced=True, site=stage.snapshot.site, snapshot=lambda: stage.snapshot, gap=lambda _: None, api=api
     )
-    observer = Observer(cache, Surveys(stage.config.interval), stage.config, SlackConfig())
+    observer = ClusterObserver(cache, Surveys(stage.config.interval), stage.config, SlackConfig())
     watched = {"prod": WatchedCluster(observer, stage.store, None, None)}
     metrics.PENDING_PODS.labels("prod", "cordoned").set(7)
 

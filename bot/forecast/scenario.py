@@ -23,7 +23,7 @@ from bot.simulation.applying import Update, arrived, update_to
 from bot.simulation.node_operations import is_movable
 
 
-class Setting(Struct, frozen=True, dict=True):
+class Scenario(Struct, frozen=True, dict=True):
     snapshot: Snapshot  # for an apply, with all but its workloads in place
     operation: Operation
     nodes: tuple[str, ...] = ()  # those that go
@@ -80,24 +80,24 @@ class Setting(Struct, frozen=True, dict=True):
         return autoscalers_of(self.snapshot, self.lost_zones)
 
 
-def setting_of(snapshot: Snapshot, operation: Operation) -> Setting:
+def scenario_of(snapshot: Snapshot, operation: Operation) -> Scenario:
     match operation:
         case Drain() | Loss() | PoolUpgrade():
             like = operation.like if isinstance(operation, PoolUpgrade) else ()
             if unknown := [name for name in (*operation.nodes, *like) if name not in snapshot.nodes]:
                 raise Refusal(f"There is no node {unknown[0]}.")
-            return Setting(snapshot, operation, tuple(dict.fromkeys(operation.nodes)))
+            return Scenario(snapshot, operation, tuple(dict.fromkeys(operation.nodes)))
         case Scale(workload, replicas):
             if (owner := owner_of(workload, snapshot)) is None:
                 raise Refusal(f"There is no {workload} in {workload.namespace}.")
             if isinstance(owner, DaemonSet | Job):
                 raise Refusal(f"A {workload.kind} has no replicas to scale.")
             scaled = replace(owner, spec=replace(owner.spec, replicas=replicas))
-            return Setting(snapshot, operation, updates=(Update(scaled),))
+            return Scenario(snapshot, operation, updates=(Update(scaled),))
         case Apply(objects):
             after = arrived(objects, snapshot)
             owners = {each.ref: each for each in objects if isinstance(each, Workload)}.values()
             pods = {each.ref: each for each in objects if isinstance(each, Pod)}.values()
             new = (pod for pod in pods if not snapshot.get(Pod, pod.namespace, pod.name))
             made = tuple(Pod(pod.metadata, admitted(pod.spec, pod.labels, pod.namespace, after)) for pod in new)
-            return Setting(after, operation, (), tuple(update_to(each, snapshot) for each in owners), made)
+            return Scenario(after, operation, (), tuple(update_to(each, snapshot) for each in owners), made)
