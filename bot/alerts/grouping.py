@@ -41,7 +41,10 @@ def assign_groups(state: State, view: View, resolve_after: float) -> State:
         if not former:
             room -= 1
         if former or room >= 0:
-            batches.setdefault((view.channel_of(alert, state), alert.root or key), []).append(alert)
+            # An alert that is still open keeps its thread, though new ones may go to another channel by now.
+            stays = former and former.delivery.ts and not former.ending and _is_same(former.records[key], alert)
+            channel = former.channel if former and stays else view.channel_of(alert, state)
+            batches.setdefault((channel, alert.root or key), []).append(alert)
 
     open_roots = _open_groups_by_root(state)
     # The worst come first, so that they get the parents that the channel's limit still allows.
@@ -92,14 +95,11 @@ def _open_groups_by_root(state: State) -> dict[tuple[str, str], str]:
 def _same_incident(
     state: State, group_ids: dict[str, str], alerts: Sequence[FiringAlert], channel: str
 ) -> AlertGroup | None:
-    """The group to go back to: one of the same subject and root. Where no root is known, the cause stands for it."""
+    """The group to go back to: one of the same subject and root."""
     for alert in alerts:
         group = state.groups.get(group_ids.get(alert.key, ""))
-        # An alert that is still open keeps its thread, though new ones may go to another channel by now.
-        if group and (group.channel == channel or (group.delivery.ts and not group.ending)):
-            record = group.records[alert.key]
-            if record.root == alert.root and (alert.root or record.notified_cause == alert.primary.cause):
-                return group
+        if group and group.channel == channel and _is_same(group.records[alert.key], alert):
+            return group
     # Bare pods never return under the same name, so for them the root alone decides.
     if alerts[0].root and not any(alert.primary.impact for alert in alerts):
         for group in state.groups.values():
@@ -107,6 +107,11 @@ def _same_incident(
             if group.channel == channel and bare and any(r.root == alerts[0].root for r in group.records.values()):
                 return group
     return None
+
+
+def _is_same(record: AlertRecord, alert: FiringAlert) -> bool:
+    """Where no root is known, the cause stands for it."""
+    return record.root == alert.root and bool(alert.root or record.notified_cause == alert.primary.cause)
 
 
 def _leave_former_groups(

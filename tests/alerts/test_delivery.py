@@ -560,3 +560,18 @@ def test_an_alert_that_its_workload_left_before_its_end_was_confirmed_is_not_res
     stage.run(4, finding(root=CORDON))
 
     assert [parent.text[0] for parent in stage.parents] == ["⏹", "🟠"]
+
+
+def test_an_alert_that_keeps_its_thread_takes_no_other_along_to_that_channel():
+    stage, web = Stage(routes=TO_C2), finding(root=CORDON)
+    db = finding("db")
+    stage.run(6, web)
+    stage.slack.before = raising(SlackFailure("no_permission"), 1, only="C2")
+    stage.run(1, web, db)
+    stage.live = None
+    stage.run(3, db)
+    stage.live = ()
+
+    stage.run(1, web, db, finding("ledger", root=CORDON, namespace="bank"))
+
+    assert {said.channel for said in stage.slack.said.values() if "bank/ledger" in said.text} == {"C1"}
