@@ -252,9 +252,9 @@ class Api:
             yield (page := self._decode(kind, self._next_page(path, query | {"continue": token}, wait)))
 
     def first_page(self, kind: Kind, at: str = "") -> Page:
-        """Of all namespaces, by a consistent read: as it is now, or as it was at that version."""
+        """Of all namespaces, by a consistent read: as it is now, or as it was at that version. A 429 fails it."""
         exact = {"resourceVersion": at, "resourceVersionMatch": "Exact"} if at else {}
-        return self._decode(kind, self._first_page(kind, "", {"limit": str(PAGE_SIZE), **exact}, None))
+        return self._decode(kind, self._first_page(kind, "", {"limit": str(PAGE_SIZE), **exact}, self.retrying(0)))
 
     def resource_version(
         self, kind: Kind, namespace: str, fields: str, wait: ThrottleHandler | None = None, at_least: str = ""

@@ -139,6 +139,8 @@ class Reflector:
         if not page.metadata.resource_version:
             raise ApiError(f"The list of {self.kind.resource} has no version to watch from.")
         self._store.keep_only(self.kind, names)
+        if self._audit:
+            self._audit.note_list(page.metadata.resource_version)
         self._resource_version, self._last_change = page.metadata.resource_version, None
         self._interrupted, self._expected_at, self._just_listed = False, time.monotonic(), True
         self._behind, self.error, self.has_synced = False, None, True

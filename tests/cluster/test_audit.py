@@ -22,6 +22,14 @@ def always_due(monkeypatch):
     monkeypatch.setattr(audit, "AUDIT_SECONDS", 0)
 
 
+@pytest.fixture
+def audited(canned, connect_as):
+    api = connect_as(canned.kubeconfig)
+    store = Store(api.site())
+    store.add_page(decode_page(Kind.POD, json.dumps(SAME).encode()), ListedNames())
+    return audit.Audit(api, store, Kind.POD)
+
+
 def changed(name, **metadata):
     return pod(name) | {"metadata": pod(name)["metadata"] | metadata}
 
@@ -42,14 +50,10 @@ CASES = {  # what etcd has at two audits, and whether the cache has diverged
 
 
 @pytest.mark.parametrize(("answers", "diverged"), CASES.values(), ids=list(CASES))
-def test_it_takes_two_differences_in_a_row(canned, connect_as, answers, diverged):
-    api = connect_as(canned.kubeconfig)
-    store = Store(api.site())
-    store.add_page(decode_page(Kind.POD, json.dumps(SAME).encode()), ListedNames())
+def test_it_takes_two_differences_in_a_row(canned, audited, answers, diverged):
     canned.script(PODS, *answers)
-    pods = audit.Audit(api, store, Kind.POD)
 
-    assert [pods.has_diverged("10", silent=True) for _ in range(2)] == [False, diverged]
+    assert [audited.has_diverged("10", silent=True) for _ in range(2)] == [False, diverged]
 
 
 def test_a_stuck_watch_does_not_hide_a_new_pod(canned, connect_as, start_cache):
@@ -76,3 +80,26 @@ def test_a_busy_cluster_passes_and_a_pod_that_etcd_lacks_is_dropped(world, proxi
     cache._store.add_page(decode_page(Kind.POD, json.dumps(SAME).encode()), ListedNames())
 
     wait_for(lambda: busy_until(lambda: not cache.snapshot().get(Pod, "shop", "a")), "a new list", 15)
+
+
+@pytest.mark.parametrize(("after_the_list", "again"), [(2, False), (1, True)], ids=["estimated", "exact"])
+def test_a_length_that_a_new_list_does_not_bear_out_is_no_longer_compared(canned, audited, after_the_list, again):
+    three = listing(pod("a"), token="t", remaining=2)
+    canned.script(PODS, three, three, listing(pod("a"), token="t", remaining=after_the_list), three)
+    assert [audited.has_diverged("1", silent=False) for _ in range(2)] == [False, True]
+
+    audited.note_list("1")
+
+    assert [audited.has_diverged("1", silent=False) for _ in range(2)] == [False, again]
+
+
+def test_a_page_of_another_version_than_was_asked_for_shows_nothing(canned, audited):
+    canned.script(PODS, listing(pod("a"), pod("b"), pod("new")))
+
+    assert [audited.has_diverged("9", silent=False) for _ in range(2)] == [False, False]
+
+
+def test_it_does_not_hold_up_the_watch_to_wait_out_a_429(canned, audited):
+    canned.script(PODS, 429, listing())
+
+    assert [audited.has_diverged("1", silent=True) for _ in range(2)] == [False, False]
