@@ -64,7 +64,8 @@ def judge(
         return set() if None in in_doubt else (trial.harmed - in_doubt) | held
 
     named = {ref for each in trials for ref in (each.harmed - unmodelled) | each.census.blockages.keys()} | proof.harmed
-    always = set.intersection(*map(sure, finished)) if finished else set()
+    has_usual_order = any(each.seed == 0 for each in finished)  # harm in a worst order alone is not certain
+    always = set.intersection(*map(sure, finished)) if has_usual_order else set()
     if isinstance(scenario.operation, PoolUpgrade):
         blocking = proof.harmed.union(*(each.census.blockages for each in trials))
         if any(each.census.blockages for each in trials) and not blocking <= always:
@@ -77,7 +78,7 @@ def judge(
     if proved and not named:
         named = set(proof.new_pods)
         always = named if len(named) == 1 else set()
-    if proved or (finished and all(map(sure, finished))):
+    if proved or (has_usual_order and all(map(sure, finished))):
         verdict = Verdict.UNSAFE
     else:
         verdict = Verdict.UNKNOWN if found else Verdict.RISKY if named else Verdict.SAFE

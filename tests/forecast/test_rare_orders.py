@@ -4,8 +4,10 @@ import pytest
 
 from bot.forecast import judgement
 from bot.forecast.forecast import forecast
+from bot.forecast.trials import TrialRunner
 from bot.model.forecast import Apply, Drain, Loss
 from bot.render.forecast_wording import conclusion
+from bot.simulation.budget import Budget
 from tests.builders import HOST, cluster, deployment, node, spec
 
 MANY = 90
@@ -36,6 +38,21 @@ def test_an_operation_with_work_for_one_trial_gets_the_worst_order_and_then_a_us
     found = forecast(cluster(NODES, workloads(HARD["large"], pending=0, on=["n1"])), Loss(("n1",)))
 
     assert (found.verdict, found.orders) == ("risky", 2)
+
+
+def test_harm_in_a_worst_order_is_not_certain_if_the_usual_order_was_cut_short(monkeypatch):
+    monkeypatch.setattr(judgement, "MANY_PODS", MANY)
+    play = TrialRunner.play
+
+    def play_only_the_worst(runner, seed, budget):
+        return play(runner, seed, budget if seed == 1 else Budget(0))
+
+    monkeypatch.setattr(TrialRunner, "play", play_only_the_worst)
+    monkeypatch.setattr(judgement, "MIN_TRIALS_BUDGET", 1)
+
+    found = forecast(cluster(NODES, workloads(HARD["large"], pending=0, on=["n1"])), Loss(("n1",)))
+
+    assert (found.verdict, [each.certain for each in found.problems]) == ("risky", [False])
 
 
 def test_it_is_also_applied_last():
