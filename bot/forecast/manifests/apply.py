@@ -173,6 +173,8 @@ class _Server:
         self._applied[ref] = tree, wanted.body
         if isinstance(old, Pod | Job) and not certain:
             self.doubts.append(findings.MayBeRefused(ref))
+        elif old and not self._may_read_live and (field := validation.private_immutable(kind, written)):
+            self.doubts.append(findings.NotCompared(ref, field))
         if isinstance(old, Pod):  # it stays where it is
             return
         if isinstance(new, Workload) and isinstance(old, Workload):

@@ -64,6 +64,18 @@ class MayBeRefused(Evidence, frozen=True):
         )
 
 
+class NotCompared(Evidence, frozen=True):
+    object: Ref
+    field: str
+
+    def describe(self) -> Text:
+        return sentence(
+            "{it} is refused if its {field} would change, and that is compared only in a terminal.",
+            it=_named(self.object),
+            field=self.field,
+        )
+
+
 class LeftOut(Evidence, frozen=True):
     release: Release
     objects: tuple[Ref, ...]

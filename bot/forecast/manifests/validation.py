@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bot.forecast.manifests.defaults import canonical
 from bot.forecast.manifests.documents import Document, Tree, mapping
+from bot.forecast.manifests.private_fields import without_private
 from bot.forecast.manifests.relevance import CRON_JOB
 from bot.model.kinds import Kind
 from bot.model.meta import Object
@@ -121,6 +122,14 @@ def immutable_change(kind: Kind, live: Tree, after: Tree) -> str:
         names = tuple(name for name in names if name != "template")
     changed = next((name for name in names if old.get(name) != new.get(name)), "")
     return changed and f"{'.'.join((*path, changed))} cannot change"
+
+
+def private_immutable(kind: Kind, written: Tree) -> str:
+    """A field that cannot change and has a private part, such as a StorageClass's parameters."""
+    path, names = _IMMUTABLE.get(kind, ((), ()))
+    fields = canonical(mapping(written, *path))
+    public = without_private(fields)
+    return next((".".join((*path, name)) for name in names if fields.get(name) != public.get(name)), "")
 
 
 def _fixed_part(pod: Tree) -> object:

@@ -133,3 +133,17 @@ def test_in_slack_what_needs_no_guess_is_still_answered():
 
     assert too_many.verdict == "unsafe"
     assert first_of(findings.Unchanged, no_secret.notes)
+
+
+@pytest.mark.parametrize(
+    ("written", "in_slack", "in_a_terminal"),
+    [({"type": "gp3"}, "unknown", "unknown"), ({"type": "gp2"}, "unknown", "safe"), (None, "safe", "safe")],
+)
+def test_a_field_that_cannot_change_and_is_not_compared_is_never_safe(written, in_slack, in_a_terminal):
+    head = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "fast"}, "provisioner": "p"}
+    manifest, known = head | ({"parameters": written} if written else {}), make("StorageClass", "fast", provisioner="p")
+    live = {known.ref: head | {"parameters": {"type": "gp2"}}}
+
+    found = [forecast_of([manifest, workload()], known, live=live, scope=scope) for scope in (everything, None)]
+
+    assert [each.verdict for each in found] == [in_slack, in_a_terminal]
