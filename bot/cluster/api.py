@@ -18,14 +18,12 @@ import msgspec
 from bot.cluster.decoding import Page, WatchEvent, decode_object, decode_page, decode_watch_event
 from bot.cluster.errors import (
     ApiError,
-    Conflict,
     CutShort,
     Expired,
     Forbidden,
     NotFound,
     Throttled,
     TimedOut,
-    Unauthorized,
     Unreachable,
 )
 from bot.cluster.watch_cache import CachedList, Trust
@@ -38,7 +36,6 @@ from bot.model.snapshot import Site
 if TYPE_CHECKING:
     from bot.cluster.transport import Transport
 
-__all__ = ["Api", "ApiError", "Conflict", "Expired", "Forbidden", "NotFound", "TimedOut", "Unauthorized", "Unreachable"]
 
 JSON = "application/json"
 JSON_PATCH = "application/json-patch+json"

@@ -12,6 +12,7 @@ from msgspec import Raw, Struct, field
 from bot.cluster.errors import ApiError, Expired
 from bot.cluster.redaction import redacted
 from bot.model.catalog import TYPE_OF
+from bot.model.json_tree import without_nulls
 from bot.model.kinds import Kind
 from bot.model.meta import Object
 
@@ -129,7 +130,7 @@ def decode_object(kind: Kind, raw: bytes | Raw) -> Object | None:
 def _decode_leniently(kind: Kind, raw: bytes | Raw) -> Object | None:
     """The slow path: a null counts as absent, and "3" or 3.0 as 3."""
     try:
-        return msgspec.convert(_without_nulls(msgspec.json.decode(raw)), TYPE_OF[kind], strict=False)
+        return msgspec.convert(without_nulls(msgspec.json.decode(raw)), TYPE_OF[kind], strict=False)
     except msgspec.ValidationError:
         return None
 
@@ -141,11 +142,3 @@ def identify(raw: bytes | Raw) -> tuple[str, str]:
     except msgspec.ValidationError:
         return "", ""
     return names.namespace, names.name
-
-
-def _without_nulls(tree: object) -> object:
-    if isinstance(tree, dict):
-        return {key: _without_nulls(value) for key, value in tree.items() if value is not None}
-    if isinstance(tree, list):
-        return [_without_nulls(item) for item in tree if item is not None]
-    return tree

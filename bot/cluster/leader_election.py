@@ -14,7 +14,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from bot.cluster.api import Api, ApiError, Conflict
+from bot.cluster.api import Api
+from bot.cluster.errors import ApiError, Conflict
 from bot.cluster.stored_object import LEASES, Manifest, StoredObject
 
 log = logging.getLogger(__name__)

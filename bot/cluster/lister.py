@@ -32,6 +32,9 @@ class ListRequest(Struct, frozen=True):
     needed: bool = False  # a 403 then fails the whole read, instead of marking the kind as incomplete
 
 
+STATUS_LIST = ListRequest(Kind.AUTOSCALER_STATUS, STATUS_MAP.namespace, f"metadata.name={STATUS_MAP.name}")
+
+
 class Lister:
     def __init__(
         self, api: Api, site: Site, now: datetime, progress: ProgressCallback | None, trust: Trust = Trust.QUIET
@@ -134,6 +137,8 @@ class Lister:
 def read_whole(api: Api, site: Site, kinds: Iterable[Kind], progress: ProgressCallback | None) -> Snapshot:
     """These kinds from every namespace, dated by the API server's clock at the end of the read. None can lag."""
     lister = Lister(api, site, api.now(), progress, Trust.PROVED)
-    status = ListRequest(Kind.AUTOSCALER_STATUS, STATUS_MAP.namespace, f"metadata.name={STATUS_MAP.name}")
-    lister.read(status if kind is status.kind else ListRequest(kind, needed=kind is Kind.POD) for kind in sorted(kinds))
+    lister.read(
+        STATUS_LIST if kind is STATUS_LIST.kind else ListRequest(kind, needed=kind is Kind.POD)
+        for kind in sorted(kinds)
+    )
     return replace(lister.snapshot, now=api.now())

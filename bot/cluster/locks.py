@@ -12,7 +12,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, structs
 
-from bot.cluster.api import Api, ApiError, Conflict
+from bot.cluster.api import Api
+from bot.cluster.errors import ApiError, Conflict
 from bot.cluster.stored_object import LEASES, Manifest, StoredObject
 from bot.config import RateLimit
 from bot.model.errors import Refusal

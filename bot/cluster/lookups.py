@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from bot.cluster.api import Api, Forbidden, NotFound, path_of
+from bot.cluster.api import Api, path_of
 from bot.cluster.decoding import decode_page
-from bot.cluster.errors import ApiError
+from bot.cluster.errors import ApiError, Forbidden, NotFound
 from bot.model.events import NODE_LEFT_REASONS
 from bot.model.kinds import Kind
 from bot.model.meta import Object

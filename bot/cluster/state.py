@@ -12,7 +12,8 @@ from msgspec import Struct
 from bot.alerts.merging import merged_state
 from bot.alerts.migration import FlatState, migrated
 from bot.alerts.state import VERSION, State
-from bot.cluster.api import Api, ApiError, Conflict
+from bot.cluster.api import Api
+from bot.cluster.errors import ApiError, Conflict
 from bot.cluster.stored_object import CONFIG_MAPS, Manifest, StoredObject
 from bot.model.errors import Refusal
 from bot.model.words import clipped
@@ -33,6 +34,10 @@ class StateUnusable(Refusal):
 class _Envelope(Struct):
     version: int
     state: msgspec.Raw = msgspec.Raw(b"null")
+
+
+def state_map_name(cluster: str) -> str:
+    return f"pendingbot-state-{cluster}"
 
 
 def encode(state: State) -> str:
@@ -60,7 +65,7 @@ class StateMap:
 
     def __init__(self, api: Api, cluster: str) -> None:
         labels = {"app.kubernetes.io/name": "pendingbot"}
-        self._config_map = StoredObject(api, CONFIG_MAPS, f"pendingbot-state-{cluster}", CALL_SECONDS, labels)
+        self._config_map = StoredObject(api, CONFIG_MAPS, state_map_name(cluster), CALL_SECONDS, labels)
         self._api = api
         self._newest = 0
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from bot.cluster.api import CALL_SECONDS, Api, Conflict, NotFound
+from bot.cluster.api import CALL_SECONDS, Api
+from bot.cluster.errors import Conflict, NotFound
 
 Manifest = dict[str, Any]  # untyped, so that a write keeps the fields that others have set
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"

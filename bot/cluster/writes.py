@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from bot.cluster.api import JSON_PATCH, Api, NotFound, path_of
+from bot.cluster.api import JSON_PATCH, Api, path_of
+from bot.cluster.errors import NotFound
 from bot.model.change import Delete, Target, WriteRequest
 from bot.model.kinds import Kind
 from bot.model.quantity import amount

@@ -47,7 +47,7 @@ from bot.model.kinds import Ref
 from bot.model.pod import Pod
 from bot.model.words import listed
 from bot.model.workloads import ReplicaSet, StatefulSet
-from bot.simulation.changes import Change, DeletePod
+from bot.simulation.changes import DeletePod
 
 MAX_FIXES = 3
 MAX_PAIRED = 2
@@ -202,16 +202,7 @@ def _best_form(case: Case, candidate: Candidate, verifier: FixVerifier) -> tuple
 
 def _uncordons(case: Case, verifier: FixVerifier) -> list[Fix]:
     ranked = uncordon.ranked(case, verifier.waiting)
-    trials: dict[tuple[tuple[Ref, ...], bool], FixTrial] = {}
-
-    def attempt(changes: Sequence[Change], at_least: int, competing: bool = True) -> FixTrial:
-        """A trial that went through every policy is kept, since the budget may not allow it twice."""
-        key = tuple(sorted(change.target for change in changes)), competing
-        trial = trials.get(key) or verifier.worst(changes, at_least=at_least, competing=competing)
-        if trial.clears >= at_least:
-            trials[key] = trial
-        return trial
-
+    attempt = uncordon.CachedTrials(verifier.worst)
     for candidate in uncordon.propose(case, ranked, attempt):
         if verifier.helps(trial := attempt(candidate.changes, 1)):
             return [verified(case, candidate, trial)]

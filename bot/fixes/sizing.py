@@ -1,5 +1,6 @@
 """New requests for a pod's containers: from measured usage, or cut to a size."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -52,13 +53,13 @@ def cut_to(pod: Pod, written: PodSpec, resource: str, target: int, snapshot: Sna
     def capped(cap: int) -> Sizes:
         return {(name, resource): cap for name, asked in own.items() if asked > cap}
 
+    def is_too_large(cap: int) -> bool:
+        return requests_of(_resized(pod, capped(cap)), snapshot.site.version).get(resource, 0) > target
+
     step = STEP[resource] * (10 if resource == CPU and target >= 2000 else 1)
-    low, high = 0, max(own.values(), default=0) // step + 1
-    while high - low > 1:
-        middle = (low + high) // 2
-        fits = requests_of(_resized(pod, capped(middle * step)), snapshot.site.version).get(resource, 0) <= target
-        low, high = (middle, high) if fits else (low, middle)
-    return capped(low * step) if low else {}
+    caps = range(step, max(own.values(), default=0) + 1, step)
+    fitting = bisect_left(caps, True, key=is_too_large)
+    return capped(caps[fitting - 1]) if fitting else {}
 
 
 def operations(written: PodSpec, sizes: Sizes) -> list[PatchOperation]:

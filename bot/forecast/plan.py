@@ -15,12 +15,12 @@ from bot.forecast.steps import Proposal, proposals
 from bot.forecast.trials import TrialRunner
 from bot.forecast.worst_orders import worst_orders
 from bot.inventory.clouds import pool_of
-from bot.inventory.nodes import is_dedicated
+from bot.inventory.nodes import has_temporary_taint
 from bot.model.change import Fix, FixKind, NewNodes, kubectl
 from bot.model.evidence import Evidence
 from bot.model.forecast import Precaution, Verdict
 from bot.model.kinds import Ref
-from bot.model.node import HOSTNAME, ZONE, NodeInfo
+from bot.model.node import HOSTNAME, ZONE
 from bot.model.sentences import Sentence, Text, listed_texts, mention, sentence
 from bot.model.snapshot import Snapshot
 from bot.model.words import capital, listed
@@ -122,9 +122,8 @@ class _Planner:
             actors = [autoscale, Script(partial(_carry_out, plan, census))]
             result = run(self._snapshot, actors, scored(seed), self._budget)
             if census.shortages or result.unknown or not result.at_rest:
-                rolls = (step for step in plan.steps.values() if step.kind in (FixKind.SCALE_UP, FixKind.HONOR_TAINTS))
+                steps = [step for step in plan.steps.values() if step.kind in (FixKind.SCALE_UP, FixKind.HONOR_TAINTS)]
                 hurt = census.shortages.keys() | result.unknown
-                steps = list(rolls)
                 self._failed += [step for step in steps if step.changes[-1].target in hurt] or steps
                 return []
             clusters.setdefault(frozenset(result.bindings.items()), result.snapshot)
@@ -168,12 +167,8 @@ def _templates(judgement: Judgement) -> tuple[NodeTemplate, ...]:
     specs = [each.waiting[0].spec for t in judgement.trials for each in t.census.shortages.values() if each.waiting]
     keys = {key for spec in specs for key in spec.node_selector}
     keys |= {rule.key for spec in specs for term in spec.node_terms for rule in term.match_expressions}
-
-    def is_plain(node: NodeInfo) -> bool:
-        own = (taint for taint in node.node.spec.taints if not taint.key.startswith("node.kubernetes.io/"))
-        return all(is_dedicated(taint, snapshot) for taint in own if taint.filters)
-
-    nodes = sorted(filter(is_plain, snapshot.nodes.values()), key=lambda node: (node.name in going, node.name))
+    plain = (node for node in snapshot.nodes.values() if not has_temporary_taint(node.node, snapshot))
+    nodes = sorted(plain, key=lambda node: (node.name in going, node.name))
     return templates_among(nodes, scenario.lost_zones, sorted(keys - {HOSTNAME}))
 
 

@@ -123,6 +123,12 @@ def is_dedicated(taint: Taint, snapshot: Snapshot) -> bool:
     return not drainer_of_taint(taint.key, taint.value, snapshot)
 
 
+def has_temporary_taint(node: Node, snapshot: Snapshot) -> bool:
+    """Whether a drainer or an agent has tainted it. A plain copy of the node would keep that taint."""
+    own = (taint for taint in node.spec.taints if not taint.key.startswith("node.kubernetes.io/"))
+    return any(taint.filters and not is_dedicated(taint, snapshot) for taint in own)
+
+
 def leaving_in_time(node: NodeInfo, now: datetime) -> list[Pod]:
     """Its terminating pods, but for those that are stuck."""
     due = now - OVERDUE

@@ -22,9 +22,13 @@ SLOW_SECONDS = 1.0
 LINE_SECONDS = 5.0
 
 
+def text_width(console: Console) -> int:
+    return min(console.width, 120) if console.is_terminal else 120
+
+
 def print_cards(diagnoses: Iterable[Diagnosis]) -> None:
     console = Console(highlight=False)
-    width = min(console.width, 120) if console.is_terminal else 120
+    width = text_width(console)
     for index, diagnosis in enumerate(diagnoses):
         if index:
             console.print(f"\n{'─' * width}\n", style="dim", soft_wrap=True)
@@ -33,7 +37,7 @@ def print_cards(diagnoses: Iterable[Diagnosis]) -> None:
 
 def print_forecasts(forecasts: Sequence[Forecast]) -> None:
     console = Console(highlight=False)
-    console.print(forecast_text(forecasts, min(console.width, 120) if console.is_terminal else 120), soft_wrap=True)
+    console.print(forecast_text(forecasts, text_width(console)), soft_wrap=True)
 
 
 def progress_lines() -> UpdateProgress:

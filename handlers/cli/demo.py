@@ -25,7 +25,7 @@ from bot.services.apply.replies import Click
 from bot.services.ask.requests import first_answered
 from bot.services.forecast.answer import forecasts, prepare
 from bot.slack.poster import Destination
-from handlers.cli.console import print_cards, print_forecasts
+from handlers.cli.console import print_cards, print_forecasts, text_width
 from handlers.cli.demo_cluster import NoLock, SimulatedCluster
 from handlers.query.forecast_words import parse_forecast
 from handlers.query.parsing import about_cluster
@@ -47,7 +47,7 @@ def staged() -> tuple[Diagnosis, Config]:
 
 def demo() -> int:
     console, cluster = Console(highlight=False), SimulatedCluster(recorded())
-    console.width = min(console.width, 120) if console.is_terminal else 120
+    console.width = text_width(console)
     snapshot = cluster.snapshot()
     console.print(Text(_introduction(snapshot), "dim"))
 

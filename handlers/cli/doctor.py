@@ -8,7 +8,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from bot.cluster.api import Api, ApiError, connect, connect_own
+from bot.cluster.api import Api, connect, connect_own
+from bot.cluster.errors import ApiError
 from bot.config import ClusterConfig, Config, ConfigError, load_config
 from bot.model.errors import Refusal
 from bot.model.words import count

@@ -100,7 +100,7 @@ def apply(
     from bot.cluster.manifest_files import manifest_texts
     from bot.forecast.manifests.documents import read_documents
     from bot.forecast.questions import AboutManifest
-    from handlers.query.forecast_forms import checked_namespace
+    from handlers.query.parsing import checked_namespace
 
     with _usage():
         if [*files, *(dumps or ())].count("-") > 1:

@@ -9,8 +9,8 @@ from bot.forecast.selector_syntax import parse_selector
 from bot.model.errors import Refusal
 from bot.model.kinds import Kind
 from bot.model.words import clipped
+from handlers.query.parsing import checked_namespace
 
-_NAMESPACE = re.compile("[a-z0-9][a-z0-9-]{0,62}")
 _KINDS = KINDS | dict.fromkeys(("hpa", "horizontalpodautoscaler", "horizontalpodautoscalers"), Kind.HPA)
 
 
@@ -54,9 +54,3 @@ def about_scale(words: Sequence[str], replicas: str, namespace: str) -> AboutSca
 
 def kind_named(word: str) -> str:
     return _KINDS.get(re.sub(r"\.(apps|batch|autoscaling)$", "", word), "")
-
-
-def checked_namespace(name: str) -> str:
-    if name and not _NAMESPACE.fullmatch(name):
-        raise Refusal(f"“{clipped(name, 80)}” is no name of a namespace: those have letters, digits and -.")
-    return name

@@ -10,8 +10,8 @@ from bot.forecast.questions import AboutManifest, AboutNodes, ForecastQuestion, 
 from bot.model.errors import Refusal
 from bot.model.words import clipped
 from handlers.query.cleaning import from_slack, plain_dashes, typed_words
-from handlers.query.forecast_forms import about_nodes, about_scale, checked_namespace, kind_named
-from handlers.query.parsing import check_size
+from handlers.query.forecast_forms import about_nodes, about_scale, kind_named
+from handlers.query.parsing import check_size, checked_namespace
 from handlers.query.pasted_manifest import has_manifest, has_status, split_manifest
 
 MAX_SENTENCE = 2000

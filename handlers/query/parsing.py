@@ -203,7 +203,10 @@ def _valid(question: Question) -> bool:
 def _check(question: Question) -> None:
     if question.name and not _NAME.fullmatch(question.name):
         raise Refusal(f"“{clipped(question.name, 80)}” is no Kubernetes name: those have letters, digits, - and dots.")
-    if question.namespace and not _NAMESPACE.fullmatch(question.namespace):
-        raise Refusal(
-            f"“{clipped(question.namespace, 80)}” is no name of a namespace: those have letters, digits and -."
-        )
+    checked_namespace(question.namespace)
+
+
+def checked_namespace(name: str) -> str:
+    if name and not _NAMESPACE.fullmatch(name):
+        raise Refusal(f"“{clipped(name, 80)}” is no name of a namespace: those have letters, digits and -.")
+    return name

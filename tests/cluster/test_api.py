@@ -3,7 +3,8 @@ import json
 import pytest
 
 from bot.cluster import api as api_module
-from bot.cluster.api import JSON_PATCH, ApiError, Conflict, Expired, Forbidden, NotFound, TimedOut, Unreachable
+from bot.cluster.api import JSON_PATCH
+from bot.cluster.errors import ApiError, Conflict, Expired, Forbidden, NotFound, TimedOut, Unreachable
 from bot.model.kinds import Kind, Ref
 from tests.cluster.canned import HANG, HANG_UP, kubeconfig, listing, pod
 from tests.rig.child import free_port, wait_for

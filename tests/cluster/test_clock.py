@@ -5,8 +5,8 @@ from email.utils import formatdate
 import pytest
 
 from bot.cluster import clock as clock_module
-from bot.cluster.api import ApiError
 from bot.cluster.clock import ServerClock
+from bot.cluster.errors import ApiError
 from bot.cluster.locks import ChangeLock
 from bot.config import RateLimit
 

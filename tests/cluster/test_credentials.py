@@ -7,7 +7,8 @@ import pytest
 from kubernetes.config import incluster_config
 
 from bot.cluster import credentials, exec_plugin
-from bot.cluster.api import Unauthorized, connect, connect_own
+from bot.cluster.api import connect, connect_own
+from bot.cluster.errors import Unauthorized
 from tests.cluster.canned import kubeconfig
 
 EXEC_API = "client.authentication.k8s.io/v1"

@@ -14,7 +14,8 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from bot.cluster.api import ApiError, connect
+from bot.cluster.api import connect
+from bot.cluster.errors import ApiError
 from tests.cluster.canned import kubeconfig
 from tests.cluster.proxies import LOGIN_IN_URL, Proxy
 

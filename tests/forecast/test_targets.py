@@ -1,8 +1,10 @@
 import pytest
 
+from bot.forecast.missing_names import Unseen
+from bot.forecast.node_targets import node_operations
 from bot.forecast.questions import AboutNodes, AboutScale, NodeAction, Nodes, Noun
+from bot.forecast.scale_target import scale_operation
 from bot.forecast.selector_syntax import parse_selector
-from bot.forecast.targets import Unseen, node_operations, scale_operation
 from bot.model.errors import Refusal
 from bot.model.snapshot import Gap
 from tests.builders import cluster, deployment, make, node

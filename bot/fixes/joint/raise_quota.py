@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from bot.diagnosis.case import Case
-from bot.diagnosis.links.refusals.quota import QuotaTooSmall, raise_action, raise_note
+from bot.diagnosis.links.refusals.quota import QuotaTooSmall
 from bot.diagnosis.links.refusals.shortfall import QuotaNeed, joint_need
 from bot.fixes.candidate import Candidate
-from bot.model.change import FixKind
+from bot.fixes.rules.raise_quota import candidate_for
 
 
 def propose(cases: Iterable[Case]) -> Iterator[tuple[Candidate, list[Case]]]:
@@ -17,5 +17,4 @@ def propose(cases: Iterable[Case]) -> Iterator[tuple[Candidate, list[Case]]]:
             refused.setdefault(case.namespace, []).append((case, root.need))
     for members in refused.values():
         need, own = joint_need([need for _, need in members]), [case for case, _ in members]
-        changes = tuple(shortfall.change for shortfall in need.shortfalls)
-        yield Candidate(FixKind.RAISE_QUOTA, raise_action(need), changes, raise_note(need, own[0].snapshot)), own
+        yield candidate_for(need, own[0].snapshot), own

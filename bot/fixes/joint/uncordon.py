@@ -1,7 +1,7 @@
 """The fewest uncordons for all the workloads, and the cordons that must stay."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain, zip_longest
 
@@ -17,7 +17,7 @@ from bot.model.change import MAX_TARGETS, FixKind
 from bot.model.kinds import Ref
 from bot.model.node import NodeInfo
 from bot.model.snapshot import Snapshot
-from bot.simulation.changes import Change, Uncordon
+from bot.simulation.changes import Uncordon
 
 MAX_RANKED = 40_000  # cordoned nodes, over all the rankings
 _OTHERS_FIRST = "That makes room, but other Pending pods may take it first."
@@ -36,15 +36,7 @@ def propose(verifier: JointVerifier) -> Uncordoning | None:
     rankings = _rankings(verifier)
     if not (options := _interleaved({id(each): each for each in rankings.values()}.values())):
         return None
-    trials: dict[tuple[frozenset[Ref], bool], JointTrial] = {}
-
-    def attempt(changes: Sequence[Change], at_least: int, competing: bool = True) -> JointTrial:
-        """A trial that went through every run is kept, since the budget may not allow it twice."""
-        key = frozenset(change.target for change in changes), competing
-        trial = trials.get(key) or verifier.worst(changes, at_least=at_least, competing=competing)
-        if trial.clears >= at_least:
-            trials[key] = trial
-        return trial
+    attempt = uncordon.CachedTrials(verifier.worst)
 
     def of(chosen: list[NodeInfo], trial: JointTrial | None, doubt: str, *, enough: bool) -> Uncordoning:
         names = {info.name for info in chosen}

@@ -11,12 +11,12 @@ from bot.diagnosis.selector_typos import requirements
 from bot.fixes.describe import Places
 from bot.fixes.rules.resize import Growth, resize
 from bot.inventory.clouds import pool_of
-from bot.inventory.nodes import is_dedicated
+from bot.inventory.nodes import has_temporary_taint
 from bot.inventory.outages import down_zones
 from bot.model.cause import Cause
 from bot.model.change import Fix, FixKind, NewNodes
 from bot.model.kinds import Ref
-from bot.model.node import ZONE, NodeInfo
+from bot.model.node import ZONE
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
 from bot.model.words import count
@@ -74,15 +74,9 @@ def growths(plan: ScaleUp, pods: Iterable[Pod], snapshot: Snapshot) -> list[Grow
 
 def copies(nodes: Counter[NodeTemplate], snapshot: Snapshot) -> tuple[NewNodes, ...] | None:
     """None if a plain copy would not do. Empty for a zone with no node, as a new one there is like no existing one."""
-    if any(_is_marked(snapshot.nodes[each.like], snapshot) for each in nodes):
+    if any(has_temporary_taint(snapshot.nodes[each.like].node, snapshot) for each in nodes):
         return None
     return () if any(each.labels for each in nodes) else tuple(NewNodes(each.like, n) for each, n in nodes.items())
-
-
-def _is_marked(node: NodeInfo, snapshot: Snapshot) -> bool:
-    """Whether a drainer or an agent has tainted it. A plain copy would keep that taint, so it is no model to name."""
-    own = (taint for taint in node.node.spec.taints if not taint.key.startswith("node.kubernetes.io/"))
-    return any(taint.filters and not is_dedicated(taint, snapshot) for taint in own)
 
 
 def notes_on(plan: ScaleUp, competing: Counter[Ref] | None) -> Iterator[str]:

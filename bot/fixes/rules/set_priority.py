@@ -6,12 +6,12 @@ from bot.diagnosis.case import Case
 from bot.diagnosis.links.placement.priority import CannotPreempt, ClassTooLow, DaemonCannotPreempt, NeverPreempts
 from bot.fixes.candidate import Candidate
 from bot.fixes.edits import editable, own_link, spec_edit, written_spec
+from bot.inventory.clouds import GKE_POOL
 from bot.model.change import FixKind
 from bot.model.namespaces import Quota
 from bot.model.pod_classes import CLUSTER_CRITICAL, NODE_CRITICAL, SYSTEM_PRIORITY, PriorityClass
 from bot.simulation.json_patch import operation
 
-_GKE_POOL = "cloud.google.com/gke-nodepool"
 _IF_IT_MATTERS = "Only if it matters more than the pods that it evicts."
 
 
@@ -49,7 +49,7 @@ def _may_use(name: str, case: Case) -> bool:
     """GKE admits a system class only in a namespace with a quota for it, which kube-system always has."""
     if name not in (NODE_CRITICAL, CLUSTER_CRITICAL) or case.namespace == "kube-system":
         return True
-    if not any(_GKE_POOL in node.labels for node in case.snapshot.nodes.values()):
+    if not any(GKE_POOL in node.labels for node in case.snapshot.nodes.values()):
         return True
     quotas = case.snapshot.objects_in(Quota, case.namespace).values()
     return any(scope.operator == "In" and name in scope.values for quota in quotas for scope in quota.scopes)

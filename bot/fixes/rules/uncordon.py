@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from datetime import timedelta
 from enum import IntEnum
 from functools import cache
+from typing import Generic, TypeVar
 
 from bot.diagnosis.analysis import NodeAnalysis
 from bot.diagnosis.case import Case
@@ -35,6 +36,7 @@ from bot.simulation.changes import Change, Uncordon
 
 RECENT = timedelta(minutes=15)
 MAX_SPECS = 24
+T = TypeVar("T", bound=FixTrial)
 Try = Callable[[Sequence[Change], int], FixTrial]  # the changes, and how many they must clear to be of interest
 
 
@@ -134,6 +136,21 @@ def _warning(nodes: Sequence[NodeInfo], snapshot: Snapshot) -> str:
     also = f" Also in doubt: {count(len(others), 'other')}." if others else ""
     doubt += also
     return f"{clipped(f'{info.name} was {cordon_of(info, snapshot.now).describe()}.', 299 - len(doubt))} {doubt}"
+
+
+class CachedTrials(Generic[T]):
+    """A verifier's `worst`, for sets of uncordons. A complete trial is kept, as the budget may not allow it twice."""
+
+    def __init__(self, worst: Callable[..., T]) -> None:
+        self._worst = worst
+        self._trials: dict[tuple[frozenset[Ref], bool], T] = {}
+
+    def __call__(self, changes: Sequence[Change], at_least: int, competing: bool = True) -> T:
+        key = frozenset(change.target for change in changes), competing
+        trial = self._trials.get(key) or self._worst(changes, at_least=at_least, competing=competing)
+        if trial.clears >= at_least:  # otherwise it stopped early
+            self._trials[key] = trial
+        return trial
 
 
 def propose(case: Case, worth_trying: list[NodeInfo], attempt: Try) -> Iterator[Candidate]:

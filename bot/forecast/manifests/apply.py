@@ -10,7 +10,7 @@ from bot.forecast.manifests import findings, validation
 from bot.forecast.manifests.defaults import canonical, with_defaults
 from bot.forecast.manifests.documents import Document, Tree, is_name, mapping
 from bot.forecast.manifests.leftovers import leftovers, without_pods
-from bot.forecast.manifests.merge import merged, previous_manifest, without_nulls
+from bot.forecast.manifests.merge import merged, previous_manifest
 from bot.forecast.manifests.private_fields import without_private
 from bot.forecast.manifests.relevance import MAKE_PODS, Hook, hook_of, is_inert, played_kind
 from bot.forecast.manifests.wanted import WantedObject, decoded, wanted_objects
@@ -20,6 +20,7 @@ from bot.model.catalog import TYPE_OF
 from bot.model.errors import Refusal
 from bot.model.evidence import Evidence
 from bot.model.forecast import Apply
+from bot.model.json_tree import without_nulls
 from bot.model.kinds import Kind, Ref
 from bot.model.meta import Meta, Object
 from bot.model.namespaces import Namespace, Quota, QuotaStatus

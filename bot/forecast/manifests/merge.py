@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from bot.forecast.manifests.documents import Tree, mapping
+from bot.model.json_tree import without_nulls
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # The lists that are merged item by item, and the field that tells their items apart. Any other is replaced whole.
@@ -29,12 +30,6 @@ def merged(live: Tree, manifest: Tree, previous: Tree) -> Tree:
         else:
             result[key] = _value(key, live.get(key), value, previous.get(key))
     return result
-
-
-def without_nulls(tree: Any) -> Any:
-    if isinstance(tree, dict):
-        return {key: without_nulls(value) for key, value in tree.items() if value is not None}
-    return [without_nulls(item) for item in tree if item is not None] if isinstance(tree, list) else tree
 
 
 def previous_manifest(live: Tree) -> Tree | None:

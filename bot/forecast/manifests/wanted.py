@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from bot.forecast.manifests.documents import Document, Tree, is_name, mapping
-from bot.forecast.manifests.merge import without_nulls
 from bot.forecast.manifests.relevance import CRON_JOB, MAKE_PODS, Hook, hook_of, played_kind
 from bot.model.catalog import TYPE_OF
+from bot.model.json_tree import without_nulls
 from bot.model.kinds import Kind, Ref
 from bot.model.meta import Object
 

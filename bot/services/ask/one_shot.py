@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from bot.cluster.api import Api, Forbidden
+from bot.cluster.api import Api
+from bot.cluster.errors import Forbidden
 from bot.cluster.lister import MAX_RETRY_SECONDS, ProgressCallback
 from bot.explain.diagnose import explain_lazily
 from bot.model.diagnosis import Diagnosis, Question

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import datetime
 
 from bot.cluster.api import Api
-from bot.cluster.lister import Lister, ListRequest, ProgressCallback
+from bot.cluster.lister import STATUS_LIST, Lister, ListRequest, ProgressCallback
 from bot.cluster.lookups import WORKLOAD_KINDS, with_departures, with_preemptions, with_usage
 from bot.cluster.watch_cache import Trust
 from bot.diagnosis.case import Case
@@ -29,11 +29,7 @@ from bot.scheduling.devices.demand import served_resources
 from bot.services.common.chain_kinds import MAX_ROUNDS
 
 _STORAGE = (Kind.VOLUME, Kind.STORAGE_CLASS, Kind.CSI_NODE, Kind.CSI_DRIVER, Kind.STORAGE_CAPACITY, Kind.ATTACHMENT)
-_AUTOSCALERS = (
-    ListRequest(Kind.NODE_POOL),
-    ListRequest(Kind.NODE_CLAIM),
-    ListRequest(Kind.AUTOSCALER_STATUS, STATUS_MAP.namespace, f"metadata.name={STATUS_MAP.name}"),
-)
+_AUTOSCALERS = (ListRequest(Kind.NODE_POOL), ListRequest(Kind.NODE_CLAIM), STATUS_LIST)
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 DEVICES_ARE_SERVED = (1, 34)
 MAX_BY_NAME = 8  # past this many nodes or namespaces, one list of them all is cheaper

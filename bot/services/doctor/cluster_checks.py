@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from bot.cluster.access import Access, access_to, allowed
-from bot.cluster.api import Api, ApiError, Unauthorized
+from bot.cluster.api import Api
+from bot.cluster.errors import ApiError, Unauthorized
 from bot.cluster.leader_election import leader_leases
 from bot.cluster.locks import lease_name
+from bot.cluster.state import state_map_name
 from bot.config import Config
 from bot.model.autoscalers import STATUS_MAP
 from bot.model.change import FixKind
@@ -61,7 +63,7 @@ def check_home(api: Api, clusters: list[str], config: Config) -> Iterator[CheckR
         named = (Access(verb, resource, group, api.namespace, name) for name in names for verb in ("get", "update"))
         return [Access("create", resource, group, api.namespace), *named]
 
-    states = (f"pendingbot-state-{cluster}" for cluster in clusters)
+    states = map(state_map_name, clusters)
     leaders = leader_leases(clusters).values()
     locks = (lease_name(cluster) for cluster in clusters if config.approvers_of(cluster))
     try:

@@ -8,10 +8,12 @@ from msgspec import Struct
 from bot.forecast.forecast import ReportProgress, forecast
 from bot.forecast.manifests.apply import Applied, Live, applied
 from bot.forecast.manifests.wanted import wanted_objects
+from bot.forecast.missing_names import Unseen
 from bot.forecast.needs import kinds_needed
+from bot.forecast.node_targets import node_operations, operation_on
 from bot.forecast.of_manifest import combined
 from bot.forecast.questions import AboutManifest, AboutNodes, AboutScale, ForecastQuestion
-from bot.forecast.targets import Unseen, node_operations, operation_on, scale_operation
+from bot.forecast.scale_target import scale_operation
 from bot.model.catalog import TYPE_OF
 from bot.model.evidence import Evidence
 from bot.model.forecast import Apply, Basis, Forecast, Operation, Scale, Verdict

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from bot.cluster.informer import Cache
 from bot.cluster.live_objects import live_objects
 from bot.forecast.manifests.wanted import wanted_objects
+from bot.forecast.missing_names import NearMiss
 from bot.forecast.questions import AboutManifest, AboutScale, ForecastQuestion
-from bot.forecast.targets import NearMiss
 from bot.model.catalog import TYPE_OF
 from bot.model.errors import NoSuchName, Refusal
 from bot.model.sentences import Scope

@@ -4,7 +4,7 @@ import logging
 
 from bot.alerts.firing import View, is_reliable, view_of, with_live_pods
 from bot.alerts.notices import Outage
-from bot.cluster.api import ApiError
+from bot.cluster.errors import ApiError
 from bot.cluster.informer import Cache
 from bot.config import SlackConfig, WatchdogConfig
 from bot.model.kinds import Kind

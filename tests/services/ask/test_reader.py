@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 from msgspec.structs import replace
 
-from bot.cluster.api import Forbidden
+from bot.cluster.errors import Forbidden
 from bot.explain.diagnose import explain
 from bot.model.autoscalers import NodeClaim, NodePool
 from bot.model.diagnosis import Question

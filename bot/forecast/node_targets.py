@@ -1,40 +1,24 @@
-"""Finds the nodes or the workload that a question names, and makes its operations."""
+"""Finds the nodes that a question names, and makes its operations."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from difflib import SequenceMatcher, get_close_matches
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import get_close_matches
 
-from bot.forecast.questions import MAX_REPLICAS, AboutNodes, AboutScale, NodeAction, Nodes, Noun
+from bot.forecast.missing_names import NearMiss, Unseen, no_such
+from bot.forecast.questions import AboutNodes, NodeAction, Nodes, Noun
 from bot.inventory.clouds import POOL_LABELS, pool_of
 from bot.inventory.nodes import is_control_plane
-from bot.inventory.pod_autoscalers import hpa_of
 from bot.model.errors import NoSuchName, Refusal
-from bot.model.forecast import Drain, Loss, Operation, PoolUpgrade, Scale
+from bot.model.forecast import Drain, Loss, Operation, PoolUpgrade
 from bot.model.kinds import Kind
 from bot.model.node import HOSTNAME, ZONE, NodeInfo
-from bot.model.pod_autoscalers import Hpa
 from bot.model.selectors import LabelSelector
-from bot.model.sentences import Scope, everything
 from bot.model.snapshot import Snapshot
 from bot.model.words import clipped, listed
-from bot.model.workloads import Deployment, ReplicaSet, StatefulSet, Workload
 
 MAX_EACH = 50
-SCALABLE = (Deployment, StatefulSet, ReplicaSet)
 _ZONE_LABELS = (ZONE, "failure-domain.beta.kubernetes.io/zone", "topology.k8s.aws/zone-id")
 _Index = dict[str, list[NodeInfo]]
-
-
-class Unseen(Refusal):
-    """What was named may exist, but its kind was not read."""
-
-    def __init__(self, kind: Kind) -> None:
-        super().__init__(f"The {kind.resource} could not be read in full.")
-        self.kind = kind
-
-
-class NearMiss(NoSuchName):
-    """Nothing has the name, but something has one much like it."""
 
 
 def node_operations(question: AboutNodes, snapshot: Snapshot) -> list[Operation]:
@@ -55,60 +39,6 @@ def operation_on(question: AboutNodes, nodes: tuple[str, ...], name: str, like: 
     if question.action is NodeAction.UPGRADE:
         return PoolUpgrade(nodes, name, question.surge, like)
     return Drain(nodes, name) if question.action is NodeAction.DRAIN else Loss(nodes, name)
-
-
-def scale_operation(question: AboutScale, snapshot: Snapshot, scope: Scope = everything) -> Scale:
-    if question.kind == Kind.HPA:
-        question = _target_of_hpa(question, snapshot, scope)
-    workload, replicas = _workload(question, snapshot, scope), question.replicas
-    if replicas is None:
-        if hpa := hpa_of(workload.ref, snapshot):
-            replicas = hpa.spec.max_replicas
-        elif snapshot.sees(Kind.HPA):
-            raise Refusal(f"{workload.ref} has no HorizontalPodAutoscaler; give a number of replicas.")
-        else:
-            raise Unseen(Kind.HPA)
-    if replicas > MAX_REPLICAS:
-        raise Refusal(f"That is {replicas:,} replicas, and the limit of a forecast is {MAX_REPLICAS:,}.")
-    return Scale(workload.ref, replicas)
-
-
-def _target_of_hpa(question: AboutScale, snapshot: Snapshot, scope: Scope) -> AboutScale:
-    visible = [hpa for hpa in snapshot.every(Hpa) if scope(hpa.namespace) and question.namespace in ("", hpa.namespace)]
-    found = [hpa for hpa in visible if hpa.name == question.name]
-    if len(found) > 1:
-        raise Refusal(f"There is an HPA {question.name} in {listed(hpa.namespace for hpa in found)}; choose with -n.")
-    if not found and not snapshot.sees(Kind.HPA):
-        raise Unseen(Kind.HPA)
-    if not found:
-        raise _no_such(f"There is no HPA {clipped(question.name, 80)}", question.name, {hpa.name for hpa in visible})
-    target = found[0].spec.scale_target_ref
-    return AboutScale(target.name, question.replicas, target.kind, found[0].namespace)
-
-
-def _workload(question: AboutScale, snapshot: Snapshot, scope: Scope) -> Workload:
-    types = [type_ for type_ in SCALABLE if question.kind in ("", type_.KIND)]
-    if not types:
-        raise Refusal(
-            f"Scaling is forecast for a Deployment, StatefulSet or ReplicaSet, and not for a {question.kind}."
-        )
-    visible = [each for type_ in types for each in snapshot.every(type_) if scope(each.namespace)]
-    named = [each for each in visible if each.name == question.name]
-    found = [each for each in named if question.namespace in ("", each.namespace)]
-    if len(found) > 1:
-        choices = listed((f"{each.ref.kubectl_name} -n {each.namespace}" for each in found), joiner="or")
-        raise Refusal(f"More than one workload is named {question.name}; say which: {choices}.")
-    if found and (owner := found[0].controller_ref) and isinstance(found[0], ReplicaSet):
-        raise Refusal(f"{owner} sets the replicas of {found[0].ref}, and would set them back; name that instead.")
-    if found:
-        return found[0]
-    if unseen := [type_.KIND for type_ in types if not snapshot.sees(type_.KIND)]:
-        raise Unseen(unseen[0])
-    where = f" in namespace {clipped(question.namespace, 63)}" if question.namespace else ""
-    missing = f"There is no {question.kind or 'Deployment or StatefulSet'} {clipped(question.name, 80)}{where}"
-    if named:
-        raise NearMiss(f"{missing}; there is one in {listed(sorted({each.namespace for each in named}))}.")
-    raise _no_such(missing, question.name, {each.name for each in visible if not each.controller})
 
 
 def _names(nodes: Iterable[NodeInfo]) -> tuple[str, ...]:
@@ -147,23 +77,9 @@ def _named(name: str, indexes: dict[Noun, _Index], nodes: Sequence[NodeInfo]) ->
         return members, f"zone {zone}" if noun is Noun.ZONE else f"pool {key}"
     known = {Noun.NODE: _names(nodes), Noun.POOL: indexes.get(Noun.POOL, ()), Noun.ZONE: _zones(nodes)}
     missing = f"There is no {listed(indexes, joiner='or')} named {clipped(name, 80)}"
-    refusal = _no_such(missing, key, [each for noun in indexes for each in known[noun]])
+    refusal = no_such(missing, key, [each for noun in indexes for each in known[noun]])
     only = sorted(known[next(iter(indexes))]) if len(indexes) == 1 else []
     raise NoSuchName(f"{missing}; there is {listed(only, 6)}.") if only and type(refusal) is NoSuchName else refusal
-
-
-def _no_such(missing: str, name: str, known: Collection[str]) -> NoSuchName:
-    # Cut to the name's length too, as people leave the domain off a node's name.
-    stems = {each.partition(".")[0] if "." not in name else each: each for each in known}
-    near = [stems[stem] for stem in _closest(name[:253], stems)]
-    near = near or sorted(each for each in known if len(name) > 3 and name in each)
-    return NearMiss(f"{missing}; did you mean {listed(near, joiner='or')}?") if near else NoSuchName(f"{missing}.")
-
-
-def _closest(name: str, known: Iterable[str]) -> list[str]:
-    """Up to three, if they are equally close."""
-    likeness = {each: SequenceMatcher(None, each, name).ratio() for each in get_close_matches(name, known, 3, 0.7)}
-    return sorted(each for each, ratio in likeness.items() if ratio == max(likeness.values()))
 
 
 def _node_aliases(node: NodeInfo) -> Iterator[str]:
