@@ -330,7 +330,7 @@ class Api:
         raise NotFound(f"The cluster at {self.host} does not serve {kind.resource}.", 404)
 
     def _next_page(self, path: str, query: Mapping[str, str], wait: ThrottleHandler | None) -> bytes:
-        """Outlasts a dropped connection, or else a list of hundreds of pages might never end on a poor link."""
+        """Retries after a dropped connection, or else a list of hundreds of pages might never end on a poor link."""
         attempts = PAGE_ATTEMPTS
         while True:
             try:

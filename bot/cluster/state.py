@@ -130,7 +130,7 @@ class StateStore:
             return self._state
 
     def follow(self) -> State:
-        """For a replica that does not post: keeps a copy to go on from, and stores what it still owes."""
+        """For a replica that does not post: keeps a copy to go on from, and stores its own unstored changes."""
         if self._state == self._base:
             return self.read()
         return self.update(lambda state: state)

@@ -1,4 +1,4 @@
-"""A fix only proposes. The simulation decides whether it is offered."""
+"""A proposed fix and its button, before the simulation has decided whether it is offered."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,7 +38,7 @@ def button_for(
 
 
 def _digest(targets: Iterable[Target], what: Json) -> str:
-    """A button may be clicked after an upgrade, so the keys are spelled out and owe nothing to a struct's fields."""
+    """The keys are spelled out, so that a renamed field does not void the buttons of an earlier release."""
     objects = [
         {"ref": {"kind": each.ref.kind, "namespace": each.ref.namespace, "name": each.ref.name}, "uid": each.uid}
         for each in targets

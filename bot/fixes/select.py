@@ -123,7 +123,7 @@ def every_fix(case: Case) -> Offer:
     fixes += [unverified(case, found, _WORTH_SAYING[found.kind]) for found, _ in left if found.kind in _WORTH_SAYING]
     best = _best_of_each_kind([*fixes, *_more_room(case)])
     cut_short = (SearchCutShort(),) if verifier.ran_out else ()
-    if case.cause is Cause.CORDONED:  # there, the uncordon is what tempts
+    if case.cause is Cause.CORDONED:  # its warnings are about the uncordon
         return Offer(best, cut_short)
     warnings = [warning for candidate, trial in left if (warning := stall_warning(case, candidate, trial, verifier))]
     return Offer(best, (*warnings[:1], *cut_short))

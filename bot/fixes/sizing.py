@@ -47,7 +47,7 @@ def from_usage(pod: Pod, written: PodSpec, resources: Iterable[str], usage: Size
 
 
 def cut_to(pod: Pod, written: PodSpec, resource: str, target: int, snapshot: Snapshot) -> Sizes:
-    """The largest containers give way first, until the pod asks for no more than `target`. Empty if that cannot be."""
+    """Caps the largest containers first, until the pod asks for no more than `target`. Empty if that cannot be."""
     own = {container.name: container.request_of(resource) for container in own_containers(pod, written)}
 
     def capped(cap: int) -> Sizes:

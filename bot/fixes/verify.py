@@ -72,7 +72,7 @@ class FixVerifier:
         return all(trial.finished and not trial.unseen and trial.after.short >= self.before.short for trial in trials)
 
     def helps(self, trial: FixTrial) -> bool:
-        """A fix takes no credit for what would have happened anyway."""
+        """Whether it leaves fewer pods short than a run with no change does."""
         return trial.clears > 0 and trial.after.short < self._baseline.after.short
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Workloads that are stuck now, and that the operation may set free to take what others need."""
+"""Workloads that are stuck now, and that may compete for quota or room once the operation has begun."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""What a proof or a trial makes lives until its end. Searching it for garbage would take a seventh of a large one."""
+"""Suspends full garbage collections, which free little in a proof or a trial and take a seventh of a large one."""
 
 import gc
 from collections.abc import Iterator

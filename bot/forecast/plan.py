@@ -115,7 +115,7 @@ class _Planner:
         return Counter(autoscale.added.get(_BY_HAND, ()))
 
     def _judged(self, plan: _Plan, *, quick: bool) -> list[Judgement]:
-        """A forecast for each way in which the plan's own pods land. None if the plan itself could do harm."""
+        """A forecast for each way in which the plan's own pods land. Empty if the plan itself could do harm."""
         clusters: dict[object, Snapshot] = {}
         for seed in range(_ORDERS):
             census, autoscale = Census(), Autoscale(self._first.scenario.autoscalers.supplies, "added-later")

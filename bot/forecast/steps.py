@@ -1,4 +1,4 @@
-"""The edits that could prevent a harm. Each is only a proposal: the plan keeps those that its trials bear out."""
+"""The edits that could prevent a harm. Each is only a proposal: the plan keeps those that its trials confirm."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Notes that people leave on a node, such as why it is cordoned. There is no standard key, so they go by their look."""
+"""Notes that people leave on a node, such as why it is cordoned. There is no standard key, so patterns find them."""
 
 import re
 from functools import lru_cache

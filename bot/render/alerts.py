@@ -51,7 +51,7 @@ def open_parent(group: AlertGroup, members: Sequence[FiringAlert], view: View) -
 
 
 def group_heading(group: AlertGroup, findings: Sequence[Finding], now: datetime, scope: Scope) -> tuple[str, str]:
-    """Each new pod is only starting at first, even with the fault of the last. So that promises nothing."""
+    """The two opening lines. After a pod's own fault, a new pod that is starting gets no outlook: it may fail too."""
     starting = all(each.cause is Cause.STARTING and each.outlook is Outlook.CLEARING for each in findings)
     if not (starting and any(record.notified_cause in OWN_FAULTS for record in group.records.values())):
         return heading(findings, now, scope)

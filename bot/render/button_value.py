@@ -84,13 +84,13 @@ def encode(about: Diagnosis | Plan, fix: Fix) -> str | None:
     objects = tuple((Kind(target.ref.kind), target.ref.name, target.uid) for target in button.targets)
     change = fix.kind, objects, button.tier, button.digest
     if isinstance(about, Plan):
-        values: Iterable[ButtonValue] = (PlanValue(about.cluster, each, *change) for each in _ever_shorter(about))
+        values: Iterable[ButtonValue] = (PlanValue(about.cluster, each, *change) for each in _shortened_lists(about))
     else:
         values = [CardValue(about.finding.cluster, about.finding.namespace, str(about.finding.workload), *change)]
     return next((text for value in values if len(text := msgspec.json.encode(value).decode()) <= MAX_VALUE), None)
 
 
-def _ever_shorter(plan: Plan) -> Iterator[dict[str, tuple[str, ...]]]:
+def _shortened_lists(plan: Plan) -> Iterator[dict[str, tuple[str, ...]]]:
     """The plan's workloads, and then with the longest list of names left out each time."""
     names: dict[str, list[str]] = {}
     for workload in plan.counted:

@@ -1,4 +1,4 @@
-"""Follows a Workload to its LocalQueue, ClusterQueue and flavors. Where one was not read, Kueue's own words decide."""
+"""Follows a Workload to its LocalQueue, ClusterQueue and flavors. Where one was not read, Kueue's message decides."""
 
 import math
 from collections.abc import Iterator
@@ -105,13 +105,13 @@ def _through_queues(workload: KueueWorkload, since: datetime | None, links: list
     ref = Ref(Kind.LOCAL_QUEUE, workload.namespace, workload.spec.queue_name)
     links.append(RefersTo(workload.ref, ref))
     if not (local := snapshot.get(LocalQueue, ref.namespace, ref.name)):
-        return missing(LocalQueue, ref, snapshot) or _by_its_words(workload, ref, links, snapshot)
+        return missing(LocalQueue, ref, snapshot) or _from_message(workload, ref, links, snapshot)
     if local.spec.stop_policy != "None":
         return faults.QueueStopped(ref, local.spec.stop_policy)
     ref = Ref(Kind.CLUSTER_QUEUE, "", local.spec.cluster_queue)
     links.append(RefersTo(local.ref, ref))
     if not (queue := snapshot.get(ClusterQueue, "", ref.name)):
-        return missing(ClusterQueue, ref, snapshot) or _by_its_words(workload, ref, links, snapshot)
+        return missing(ClusterQueue, ref, snapshot) or _from_message(workload, ref, links, snapshot)
     if stop := snapshot.derived(_queue_fault, queue, key=queue.name) or _refused(workload, queue, snapshot):
         return stop
     short = fit(workload, queue, snapshot)
@@ -178,7 +178,7 @@ def _quota_in_use(queue: ClusterQueue, short: WaitsForQuota, snapshot: Snapshot)
         yield holders
 
 
-def _by_its_words(workload: KueueWorkload, unseen: Ref, links: list[Link], snapshot: Snapshot) -> End:
+def _from_message(workload: KueueWorkload, unseen: Ref, links: list[Link], snapshot: Snapshot) -> End:
     assert unseen.known
     links.append(Unread(workload.ref, unseen.known, snapshot.gaps.get(unseen.known)))
     message, reserved = refusal_of(workload), workload.status.condition("QuotaReserved")

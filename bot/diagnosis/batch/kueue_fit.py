@@ -22,7 +22,7 @@ class _Need(Struct, frozen=True):
 
 
 def refusal_of(workload: KueueWorkload) -> str:
-    """Kueue's latest words on why it has no quota, or ""."""
+    """Kueue's latest message on why it has no quota, or ""."""
     status = workload.status
     said = status.condition("QuotaReserved") or status.condition("Admitted")
     return said.message if said and said.status == "False" else ""

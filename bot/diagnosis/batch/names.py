@@ -1,4 +1,4 @@
-"""A queue or flavor that is named, and does not exist."""
+"""Finds that a queue or flavor does not exist, and the names closest to the one that was given."""
 
 from difflib import get_close_matches
 

@@ -39,7 +39,7 @@ def waits_for_node(case: Case) -> bool:
 
 
 def countable(examined: CasesOf) -> list[Case]:
-    """The cases that a simulation can speak for. It counts whole workloads, so a doubt about some pods is about all."""
+    """The cases that can be simulated. Workloads are counted whole, so one case in doubt excludes its workload."""
     return [
         case
         for own in examined.values()
@@ -65,7 +65,7 @@ class JointVerifier:
         whole = Budget(CARD_BUDGET)
         self._budgets = {True: whole.part(CARD_BUDGET * 3 // 4), False: whole}
         sizes = {case.workload: _size(case) for case in cases if case.pods}
-        # The order owes nothing to the caller's, so that a plan and the check at its click agree.
+        # The order does not depend on the caller's, so that a plan and the check at its click agree.
         self._smallest_first = sorted(self.before, key=lambda ref: (sizes.get(ref, (0, 0)), ref))
         if cases:
             remember_replay_of(cases[0])
@@ -96,7 +96,7 @@ class JointVerifier:
         )
 
     def helps(self, trial: FixTrial) -> bool:
-        """A fix takes no credit for what would have happened anyway."""
+        """Whether it leaves fewer pods short than a run with no change does."""
         return trial.clears > 0 and trial.after.short < self._baseline.after.short
 
     @cached_property

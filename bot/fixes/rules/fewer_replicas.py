@@ -1,4 +1,4 @@
-"""Want no more pods than there is room for."""
+"""Scale a workload down to the replicas that have a node."""
 
 from collections.abc import Iterator, Sequence
 

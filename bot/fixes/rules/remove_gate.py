@@ -13,7 +13,7 @@ MAX_PODS = 3
 
 
 def propose(case: Case) -> Iterator[Candidate]:
-    """Never for a pod that Kueue holds: Kueue deletes a pod that starts without its leave."""
+    """Never for a pod that Kueue holds: Kueue deletes a pod that starts without being admitted."""
     if case.cause is not Cause.SCHEDULING_GATE or any(pod.spec.gated_by_kueue for pod in case.pods):
         return
     gate, *others = case.pod.spec.gate_names

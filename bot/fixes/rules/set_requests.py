@@ -1,4 +1,4 @@
-"""Ask for less: the number that was meant, what the pods really use, or, as a stopgap, what fits."""
+"""Lower the requests: `500` was meant as `500m`, the request is far above usage, or a smaller one would fit."""
 
 from collections.abc import Iterator, Sequence
 from heapq import nlargest

@@ -1,4 +1,4 @@
-"""Take room back from a Deployment that reserves much of it."""
+"""Lower the requests of another Deployment, which reserves much of a node that the pod could use."""
 
 import math
 from collections import defaultdict

@@ -118,7 +118,7 @@ def candidate(nodes: Sequence[NodeInfo], snapshot: Snapshot, *, with_history: bo
 
 
 def history_of(nodes: Sequence[NodeInfo], snapshot: Snapshot) -> str:
-    """What cordoned the nodes, and when. Those with the same story share a sentence."""
+    """What cordoned the nodes, and when. Those with the same description share a sentence."""
     alike: dict[str, list[str]] = {}
     for info in nodes:
         alike.setdefault(cordon_of(info, snapshot.now).describe(), []).append(info.name)

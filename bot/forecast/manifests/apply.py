@@ -1,4 +1,4 @@
-"""Plays `kubectl apply`'s part: from a manifest and the live objects to an Apply."""
+"""Simulates `kubectl apply`: from a manifest and the live objects to an Apply."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 

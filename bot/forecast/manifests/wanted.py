@@ -1,4 +1,4 @@
-"""What a manifest asks for, before the cluster is looked at."""
+"""A manifest's objects, checked and given their namespaces before the cluster is read."""
 
 import re
 from collections.abc import Iterable

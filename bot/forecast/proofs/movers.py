@@ -39,7 +39,7 @@ class Movers(Struct, frozen=True):
 
 
 class WorkloadClassifier:
-    """Sorts the workloads. The cluster only lends its controllers: no pod is created or deleted in it."""
+    """Sorts the workloads. It only consults the cluster's controllers, and creates or deletes no pod."""
 
     def __init__(self, scenario: Scenario, cluster: Cluster) -> None:
         self.movers: list[Movers] = []

@@ -1,4 +1,4 @@
-"""Whether a pod has a node however the other pods land, has none at all, or is one of more than fit in sum.
+"""Proofs about room: a pod has a node wherever the others land, it has none, or all together ask for too much.
 
 Give each pod a weight: its largest request, as a share of what a node has free on average. To close a node to a pod,
 the others must take up its slack in some resource, and that takes at least a known weight: the node's price. If the

@@ -1,4 +1,4 @@
-"""Words about the past, and how far back they reach. The asker's time zone is unknown, so they err long."""
+"""Words about the past, and how far back they reach. The asker's time zone is unknown, so periods are rounded up."""
 
 import re
 from datetime import datetime, timedelta

@@ -29,7 +29,7 @@ def read_talk(request: AboutTalk, asker: Asker, channel: str) -> Topic:
         return topic
     if topic.questions or topic.places or not topic.unknown:  # "is anything stuck?"
         return _about_all(topic)
-    if len(topic.unknown) == 1:  # it may be a moment old, or a slip that is further off
+    if len(topic.unknown) == 1:  # it may be a moment old, or a typo too far from any name to be matched
         return Topic((Question(topic.unknown[0]),), clusters=topic.clusters)
     if _ALL.search(request.text) or looks_back(request.text):
         return Topic((Question(),), clusters=topic.clusters, notes=("I know no workload that this names.",))

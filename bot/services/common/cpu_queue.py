@@ -47,7 +47,7 @@ class _Turn:
 
 
 class _SmallLane:
-    """A question that proves slow goes on beside the lane, so no number of wrong guesses blocks it."""
+    """Runs one question at a time, but starts the next once one proves slow, since `is_hard` is only a guess."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -1,4 +1,4 @@
-"""A survey that takes each workload alone, so that a bug that one of them meets costs no other its alert."""
+"""A survey that diagnoses each workload separately, so that an exception in one does not stop the others' alerts."""
 
 import logging
 from collections import defaultdict

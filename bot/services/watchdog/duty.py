@@ -23,7 +23,7 @@ class ReplicaRole(Enum):
     LEADER = auto()
     FOLLOWER = auto()
     ACTING = auto()  # the Lease is out of reach, and this replica held it last
-    STANDBY = auto()  # likewise, but another may still be posting: this one posts what that leaves unsaid
+    STANDBY = auto()  # likewise, but another may still be posting: this one posts only what that one has not
 
 
 def role_of(lease: Lease) -> ReplicaRole:

@@ -116,7 +116,7 @@ class EarlierPosts:
         return None
 
     def _same_notice(self, action: PostNotice) -> FoundPost | None:
-        """The channel's last word on this topic, if it says the same. Replicas differ in when they saw it begin."""
+        """The channel's latest notice on this topic, if it says the same. Replicas differ in when they saw it begin."""
         notice = action.notice
         for posted in self.read(action.channel, "", notice.since - CLOCK_SKEW):
             tag = posted.tag

@@ -201,7 +201,7 @@ class Notifier:
         return self._earlier.find(action, state, view, self._fallbacks)
 
     def _may_post_unsearched(self, action: Post | PostNotice, failure: SlackFailure, now: int) -> bool:
-        """A repeat is better than silence, so a search that keeps failing only slows a message down.
+        """Whether to post although the search for an earlier copy failed. A repeat is preferred to a lost alert.
 
         Raises the search's failure while it may yet pass.
         """
