@@ -31,6 +31,7 @@ from bot.scheduling.devices.blockers import (
     TooFewDevices,
 )
 from bot.scheduling.framework import Trait
+from bot.scheduling.node_columns import columns_of
 from bot.scheduling.plugins.node_resources_fit import Insufficient, NoDevice, TooSmall
 from bot.scheduling.plugins.pod_topology_spread import NoDomain
 from bot.scheduling.plugins.taint_toleration import Tainted
@@ -145,18 +146,13 @@ class NodeAnalysis(Struct, frozen=True, dict=True):
 
     @cached_property
     def spare(self) -> dict[str, int]:
-        """What each candidate has free of the scarcest resource, or else of CPU."""
-        resource, nodes, rows = next(iter(self.scarce), CPU), self.snapshot.nodes, self.replay.rows
-        # Reading the figure from a blocker is much faster than visiting thousands of nodes again.
-        short = {
-            name: b.free
-            for name in self.candidates
-            for b in rows[name]
-            if type(b) is Insufficient and b.resource == resource
-        }
-        if len(short) == len(self.candidates):
-            return short
-        return short | {name: nodes[name].free(resource) for name in self.candidates if name not in short}
+        """What each node has free of the scarcest resource, or else of CPU."""
+        resource, columns, rows = next(iter(self.scarce), CPU), columns_of(self.snapshot), self.replay.rows
+        spare = dict(zip(columns.names, columns.free(resource), strict=True))
+        if self.replay.nominated:  # a blocker counts the nominated pods too
+            blockers = ((name, blocker) for name in self.candidates for blocker in rows[name])
+            spare |= {name: b.free for name, b in blockers if type(b) is Insufficient and b.resource == resource}
+        return spare
 
     @cached_property
     def pool(self) -> Pool | None:
@@ -216,9 +212,9 @@ def _grouped(replayed: Replay, snapshot: Snapshot) -> NodesByBlocker:
     """
     by_type: dict[tuple[object, ...], list[str]] = defaultdict(list)
     for name, row in replayed.rows.items():
-        if len(row) == 1 and type(row[0]) is not Tainted:
-            key: tuple[object, ...] = (type(row[0]),)
-        else:  # nodes with the same taint share its blocker
+        size = len(row)  # nearly all rows are short, and this runs for every node and spec
+        key: tuple[object, ...] = (type(row[0]),) if size == 1 else (type(row[0]), type(row[1])) if size == 2 else ()
+        if not key or Tainted in key:  # nodes with the same taint share its blocker
             key = tuple([id(blocker) if type(blocker) is Tainted else type(blocker) for blocker in row])
         by_type[key].append(name)
     groups: NodesByBlocker = {}

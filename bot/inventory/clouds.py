@@ -21,7 +21,6 @@ class Cloud(StrEnum):
 EKS_GROUP = "eks.amazonaws.com/nodegroup"
 GKE_POOL = "cloud.google.com/gke-nodepool"
 AKS_POOL = "kubernetes.azure.com/agentpool"
-_COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
 AUTO_MODE_CLASS = "NodeClass"  # the kind to which EKS Auto Mode's NodePools refer
 REGION = "topology.kubernetes.io/region"
 POOL_LABELS = (
@@ -65,7 +64,7 @@ def nodes_of(pool: Pool, snapshot: Snapshot) -> list[NodeInfo]:
 
 def is_auto_mode(node: NodeInfo) -> bool:
     """Whether EKS Auto Mode runs the node, with its own network plugin, storage driver and Karpenter."""
-    return node.labels.get(_COMPUTE_TYPE) == "auto"
+    return node.labels.get("eks.amazonaws.com/compute-type") == "auto"
 
 
 def has_auto_mode(snapshot: Snapshot) -> bool:
@@ -75,7 +74,9 @@ def has_auto_mode(snapshot: Snapshot) -> bool:
 
 def _has_auto_mode(snapshot: Snapshot) -> bool:
     classes = (pool.spec.template.spec.node_class_ref.kind for pool in snapshot.every(NodePool))
-    return AUTO_MODE_CLASS in classes or "auto" in [node.labels.get(_COMPUTE_TYPE) for node in snapshot.nodes.values()]
+    return AUTO_MODE_CLASS in classes or (
+        cloud_of(snapshot) is Cloud.EKS and any(map(is_auto_mode, snapshot.nodes.values()))
+    )
 
 
 def common_pool(nodes: Iterable[NodeInfo]) -> Pool | None:

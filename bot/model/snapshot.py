@@ -68,12 +68,23 @@ class Snapshot(Struct, frozen=True, dict=True):
     @cached_property
     def tainted_or_cordoned(self) -> list[NodeInfo]:
         """Kubernetes taints each node that is not Ready, so these are the few that may be dead or draining."""
-        return [node for node in self.nodes.values() if node.tainted_or_cordoned]
+        return [node for node in self._notable_nodes if node.tainted_or_cordoned]
+
+    @cached_property
+    def nodes_in_change(self) -> list[NodeInfo]:
+        """Those that are tainted or cordoned, or have a terminating pod."""
+        return [node for node in self._notable_nodes if node.leaving or node.tainted_or_cordoned]
 
     @cached_property
     def nodes_with_anti_affinity(self) -> list[NodeInfo]:
         """Those with a pod that has a required anti-affinity."""
-        return [node for node in self.nodes.values() if node.pods_with_required_anti_affinity]
+        return [node for node in self._notable_nodes if node.pods_with_required_anti_affinity]
+
+    @cached_property
+    def _notable_nodes(self) -> list[NodeInfo]:
+        """One pass over the nodes serves those three."""
+        nodes = self.nodes.values()
+        return [n for n in nodes if n.tainted_or_cordoned or n.leaving or n.pods_with_required_anti_affinity]
 
     def derived(self, make: "Callable[[*Args, Snapshot], D]", *args: *Args, key: Hashable = None) -> D:
         """`make(*args, self)`, worked out once for these arguments, or once for `key` if that is given.

@@ -36,6 +36,8 @@ class Trait(Flag):
 class Plugin(Struct, frozen=True, kw_only=True, dict=True):
     name: str  # upstream's
     prepare: Filter
+    # A quicker way to the same blockers, for all nodes in order of name.
+    for_all_nodes: Callable[[Pod, Snapshot], list[Blockers]] | None = None
     causes: Mapping[Cause, Trait]  # those of its blockers, in the order in which it checks them
     node_local: bool = False  # it reads only the node and the pods on it, so placing more pods never makes it pass
     kinds: Callable[[Pod, Snapshot], Iterable[Kind]] = lambda pod, snapshot: ()  # read beside nodes and pods

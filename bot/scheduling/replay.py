@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import product, takewhile
+from operator import add
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from bot.model.placement import Toleration
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
 from bot.scheduling.framework import Blockers, Check, CrossNodeCheck, Plugin
+from bot.scheduling.node_columns import columns_of
 from bot.scheduling.plugins import node_affinity
 from bot.scheduling.profile import PLUGINS
 
@@ -23,6 +25,7 @@ class Checks:
     def __init__(self, pod: Pod, snapshot: Snapshot, plugins: Sequence[Plugin] = PLUGINS) -> None:
         self._version = snapshot.site.version
         prepared = [(plugin, check) for plugin in plugins if (check := plugin.prepare(pod, snapshot))]
+        self._plugins = [plugin for plugin, _ in prepared]
         self.all: list[Check] = [check for _, check in prepared]
         leading = takewhile(lambda pair: pair[0].only_tainted_or_cordoned, prepared)
         self._of_node_state = [check for _, check in leading]
@@ -41,16 +44,23 @@ class Checks:
                 return False
         return True
 
-    def state_of_each(self, nodes: Sequence[NodeInfo]) -> list[Blockers]:
+    def _state_of_each(self, nodes: Sequence[NodeInfo]) -> list[Blockers]:
         """The cordons and taints that block each node. Of the pod, only its tolerations bear on them."""
         first = self._of_node_state
         return [tuple(b for check in first for b in check(node)) if node.tainted_or_cordoned else () for node in nodes]
 
-    def blockers_of_each(self, nodes: Sequence[NodeInfo], states: list[Blockers]) -> list[Blockers]:
-        """The same as `blockers` for each node, but a filter at a time. It goes on from `state_of_each`."""
-        rows = states
-        for check in self.all[len(self._of_node_state) :]:
-            if not (isinstance(check, CrossNodeCheck) and check.idle):
+    def blockers_of_all(self, pod: Pod, snapshot: Snapshot) -> list[Blockers]:
+        """The same as `blockers` for each node in order of name, but a filter at a time."""
+        nodes, tolerations = columns_of(snapshot).nodes, pod.spec.tolerations
+        # Most pods have the same tolerations, and a dead zone taints thousands of nodes.
+        known: dict[tuple[Toleration, ...], list[Blockers]] = snapshot.memo("node states by tolerations")
+        rows = known.get(tolerations) or self._state_of_each(nodes)
+        if len(known) < _MAX_KEPT:
+            known[tolerations] = rows
+        for plugin, check in list(zip(self._plugins, self.all, strict=True))[len(self._of_node_state) :]:
+            if plugin.for_all_nodes:
+                rows = list(map(add, rows, plugin.for_all_nodes(pod, snapshot)))
+            elif not (isinstance(check, CrossNodeCheck) and check.idle):
                 rows = [row + check(node) for row, node in zip(rows, nodes, strict=True)]
         return rows
 
@@ -94,27 +104,13 @@ def replay(pod: Pod, snapshot: Snapshot) -> Replay:
     checks = Checks(pod, snapshot)
     named = node_affinity.named_nodes(pod.spec)
     if named is None:
-        names, nodes = snapshot.derived(nodes_by_name)
-        # Most pods have the same tolerations, and a dead zone taints thousands of nodes.
-        known: dict[tuple[Toleration, ...], list[Blockers]] = snapshot.memo("node states by tolerations")
-        tolerations = pod.spec.tolerations
-        states = known.get(tolerations) or checks.state_of_each(nodes)
-        if len(known) < _MAX_KEPT:
-            known[tolerations] = states
+        rows = dict(zip(columns_of(snapshot).names, checks.blockers_of_all(pod, snapshot), strict=True))
     else:
-        names = sorted(named & snapshot.nodes.keys())
-        nodes = [snapshot.nodes[name] for name in names]
-        states = checks.state_of_each(nodes)
-    rows = dict(zip(names, checks.blockers_of_each(nodes, states), strict=True))
+        rows = {name: checks.blockers(snapshot.nodes[name]) for name in sorted(named & snapshot.nodes.keys())}
     ahead = nominees(snapshot.nominated, pod)
     for name in ahead.keys() & rows.keys():
         rows[name] = checks.blockers_beside(snapshot.nodes[name], ahead[name])
     return Replay(checks, rows, None if named is None else node_affinity.NotNamed(named), bool(ahead))
-
-
-def nodes_by_name(snapshot: Snapshot) -> tuple[list[str], list[NodeInfo]]:
-    names = sorted(snapshot.nodes)
-    return names, [snapshot.nodes[name] for name in names]
 
 
 def nominees(nominated: Iterable[Pod], pod: Pod) -> dict[str, list[Pod]]:

@@ -14,10 +14,10 @@ from bot.model.pod import Pod
 from bot.model.quantity import PODS, Amounts
 from bot.model.snapshot import Snapshot
 from bot.scheduling.framework import MAX_SCORE, Check
+from bot.scheduling.node_columns import columns_of
 from bot.scheduling.plugins.node_affinity import named_nodes
 from bot.scheduling.plugins.node_resources_fit import least_allocated
 from bot.scheduling.profile import PLUGINS
-from bot.scheduling.replay import nodes_by_name
 from bot.simulation.feasible_nodes import feasible_nodes
 from bot.simulation.state import ClusterState
 
@@ -183,10 +183,10 @@ def _tier(node: NodeInfo) -> int:
 
 def _numbered(zones_in_turn: bool, snapshot: Snapshot) -> tuple[list[str], dict[str, int]]:
     """A search runs from the highest bit down. The scheduler's takes a node from each zone in turn."""
-    names, nodes = snapshot.derived(nodes_by_name)
+    names = columns_of(snapshot).names
     if zones_in_turn:
         zones: dict[str | None, list[str]] = defaultdict(list)
-        for node in nodes:
+        for node in columns_of(snapshot).nodes:
             zones[node.labels.get(ZONE)].append(node.name)
         names = [name for turn in zip_longest(*zones.values()) for name in turn if name is not None]
     names = names[::-1]

@@ -67,7 +67,7 @@ def once_settled(snapshot: Snapshot) -> Snapshot:
 
 
 def _changes(snapshot: Snapshot) -> dict[str, NodeChange]:
-    busy = [info for info in snapshot.nodes.values() if info.leaving or info.tainted_or_cordoned]
+    busy = snapshot.nodes_in_change
     drains = Drains(snapshot) if any(info.node.spec.unschedulable for info in busy) else None
     return {info.name: change for info in busy if (change := _change(info, drains, snapshot)) != NodeChange()}
 

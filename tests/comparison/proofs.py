@@ -21,7 +21,7 @@ from tests.rig.specs import placed
 EXACT, MORE = "fixes that cleared as many as claimed", "fixes that cleared more"
 USELESS, WITHHELD = "known fixes with no claim that did not work", "known fixes with no claim that worked"
 _KNOWN = "known fix"
-MAX_DRAWS = 12
+MAX_DRAWS = 24
 
 
 def prove_all(lab, seed):

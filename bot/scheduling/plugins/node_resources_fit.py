@@ -1,6 +1,6 @@
 """A node needs a free pod slot, and unreserved room for each resource that the pod requests. Emptier is better."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import ClassVar
 
 from bot.model.cause import Cause
@@ -12,6 +12,7 @@ from bot.model.requests import assumed_requests, requests_of
 from bot.model.snapshot import Snapshot
 from bot.scheduling.devices.demand import served_resources
 from bot.scheduling.framework import MAX_SCORE, Blockers, Check, Plugin, Score, ScorePlugin, Trait
+from bot.scheduling.node_columns import columns_of
 
 
 class NoSlot(Blocker, frozen=True):
@@ -55,10 +56,7 @@ class NoDevice(TooSmall, frozen=True):
 
 
 def prepare(pod: Pod, snapshot: Snapshot) -> Check:
-    asked = requests_of(pod, snapshot.site.version)
-    in_order = sorted(asked, key=lambda resource: (resource != CPU, resource != MEMORY, resource))
-    wanted = [(resource, asked[resource]) for resource in in_order if asked[resource] > 0]
-    served = served_resources(snapshot)
+    wanted, served = _wanted(pod, snapshot), served_resources(snapshot)
 
     def check(node: NodeInfo) -> Blockers:
         allocatable, requested = node.allocatable, node.requested
@@ -66,20 +64,39 @@ def prepare(pod: Pod, snapshot: Snapshot) -> Check:
         found: Blockers = () if len(node.pods) < slots else (NoSlot(len(node.pods), slots),)
         for resource, value in wanted:
             node_total = allocatable.get(resource, 0)
-            free = node_total - requested.get(resource, 0)
-            if value > free:
-                if value <= node_total:
-                    kind = Insufficient
-                elif node_total or resource in (CPU, MEMORY):
-                    kind = TooSmall
-                elif resource in served:  # DynamicResources decides
-                    continue
-                else:
-                    kind = NoDevice
-                found += (kind(resource, value, free, node_total),)
+            if value > (free := node_total - requested.get(resource, 0)):
+                found += _shortage(resource, value, free, node_total, served)
         return found
 
     return check
+
+
+def for_all_nodes(pod: Pod, snapshot: Snapshot) -> list[Blockers]:
+    columns, served = columns_of(snapshot), served_resources(snapshot)
+    slots = zip(columns.free(PODS), columns.allocatable(PODS), strict=True)
+    rows: list[Blockers] = [() if free > 0 else (NoSlot(total - free, total),) for free, total in slots]
+    for resource, value in _wanted(pod, snapshot):
+        if value > min(columns.free(resource), default=value):
+            each = zip(rows, columns.free(resource), columns.allocatable(resource), strict=True)
+            rows = [
+                row + _shortage(resource, value, free, total, served) if value > free else row
+                for row, free, total in each
+            ]
+    return rows
+
+
+def _wanted(pod: Pod, snapshot: Snapshot) -> list[tuple[str, int]]:
+    asked = requests_of(pod, snapshot.site.version)
+    in_order = sorted(asked, key=lambda resource: (resource != CPU, resource != MEMORY, resource))
+    return [(resource, asked[resource]) for resource in in_order if asked[resource] > 0]
+
+
+def _shortage(resource: str, value: int, free: int, node_total: int, served: Container[str]) -> Blockers:
+    if value <= node_total:
+        return (Insufficient(resource, value, free, node_total),)
+    if node_total or resource in (CPU, MEMORY):
+        return (TooSmall(resource, value, free, node_total),)
+    return () if resource in served else (NoDevice(resource, value, free, node_total),)  # DynamicResources decides
 
 
 def least_allocated(node: NodeInfo, cpu: int = 0, memory: int = 0) -> int:
@@ -104,6 +121,7 @@ def prepare_score(pod: Pod, snapshot: Snapshot) -> Score:
 PLUGIN = Plugin(
     name="NodeResourcesFit",
     prepare=prepare,
+    for_all_nodes=for_all_nodes,
     causes=dict.fromkeys(
         (Cause.TOO_MANY_PODS, Cause.INSUFFICIENT_RESOURCES), Trait.LIFTED_BY_PREEMPTION | Trait.LIFTED_BY_NEW_NODE
     ),
