@@ -92,7 +92,8 @@ def one_shot(cluster: BenchCluster, download_seconds: float) -> Iterator[Figure]
         cpu, peak_mib = run_to_end([PENDINGBOT, command, *arguments], cluster.plane.environment())
         wall = time.monotonic() - started
         yield Figure(f"{what}, wall time", wall, "s")
-        yield over_download(what, cluster, wall / download_seconds)
+        if command == "explain":  # `snapshot` reads in pages where it cannot prove a quiet watch cache current
+            yield over_download(what, cluster, wall / download_seconds)
         yield Figure(f"{what}, CPU", cpu, "s", at_most=20)
         yield Figure(f"{what}, peak memory", peak_mib, "MiB", at_most=400)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _THRESHOLDS = gc.get_threshold()
+_OVERDUE = 30  # collections of young objects since the last full one
 
 
 @contextmanager
@@ -15,3 +16,5 @@ def no_full_collection() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*_THRESHOLDS)
+        if gc.get_count()[2] > _OVERDUE:  # or the next trial would keep this one's garbage
+            gc.collect()
