@@ -90,7 +90,8 @@ def test_the_bot_follows_talk(world, slack, start_bot):
     world.call("DELETE", f"{world.core}/pods/{pods['web']}")
     wait_for(lambda: any(map(verdict, world.pods("web"))), "new pod")
     slack.shortcut(old := slack.say(f"Pod shop/{pods['web']} is not ready.", bot_id="B0AM"))
-    slack.wait_for(f"{pods['web']} is gone", 10, thread_ts=old.ts)
+    # "is gone" or "is being deleted": the new pod can reach the bot before the old one's last event does.
+    assert pods["web"] in slack.wait_for("so this is about its workload", 10, thread_ts=old.ts).plain
     assert subjects_under(old) == [web]
 
     for words, expected in {"cj/prune": "newest of 2 stuck runs", "billing -n pay": "Helm release billing"}.items():
