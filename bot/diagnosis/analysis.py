@@ -5,7 +5,7 @@ other workloads.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cached_property
 from itertools import chain
@@ -188,7 +188,7 @@ class NodeAnalysis(Struct, frozen=True, dict=True):
     def _by_room(self, names: list[str]) -> list[str]:
         return sorted(names, key=self.spare.__getitem__, reverse=True)
 
-    def nodes(self, names: list[str]) -> Iterator[NodeInfo]:
+    def nodes(self, names: Iterable[str]) -> Iterator[NodeInfo]:
         return map(self.snapshot.nodes.__getitem__, names)
 
     def blockers(self, type_: type[B], names: list[str]) -> Iterator[B]:
@@ -206,24 +206,14 @@ def analyze(pod: Pod, snapshot: Snapshot) -> NodeAnalysis:
 
 
 def _grouped(replayed: Replay, snapshot: Snapshot) -> NodesByBlocker:
-    """Groups the nodes by what blocks them.
-
-    For speed they are first grouped by blocker type and taint, so that only one node of each group is classified.
-    """
-    by_type: dict[tuple[object, ...], list[str]] = defaultdict(list)
-    for name, row in replayed.rows.items():
-        size = len(row)  # nearly all rows are short, and this runs for every node and spec
-        key: tuple[object, ...] = (type(row[0]),) if size == 1 else (type(row[0]), type(row[1])) if size == 2 else ()
-        if not key or Tainted in key:  # nodes with the same taint share its blocker
-            key = tuple([id(blocker) if type(blocker) is Tainted else type(blocker) for blocker in row])
-        by_type[key].append(name)
-    groups: NodesByBlocker = {}
-    for names in by_type.values():
+    """Groups the nodes by what blocks them, each group in order of name."""
+    merged: dict[tuple[Obstacle, ...], list[list[str]]] = defaultdict(list)
+    for names in replayed.alike:
         obstacles = tuple(_obstacle(blocker, snapshot) for blocker in replayed.rows[names[0]])
         if Cause.CORDONED in obstacles:  # a drainer's taint comes with its cordon, so it is not a second obstacle
             obstacles = tuple(obstacle for obstacle in obstacles if obstacle is not Cause.UNTOLERATED_TAINT)
-        groups[obstacles] = sorted(groups[obstacles] + names) if obstacles in groups else names
-    return groups
+        merged[obstacles].append(names)
+    return {obstacles: sorted(chain(*lists)) if len(lists) > 1 else lists[0] for obstacles, lists in merged.items()}
 
 
 def _obstacle(blocker: Blocker, snapshot: Snapshot) -> Obstacle:

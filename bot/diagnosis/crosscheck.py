@@ -130,16 +130,16 @@ def tally(analysis: NodeAnalysis) -> Counter[str]:
     """Counts nodes as the scheduler's message does: by first failed filter, and for resources by each one lacking."""
     counts: Counter[str] = Counter()
     rows = analysis.replay.rows
-    for names in analysis.groups.values():
-        if not rows[names[0]]:
+    for names in analysis.replay.alike:
+        if not (row := rows[names[0]]):
             continue
-        first = rows[names[0]][0]
+        first = row[0]
         if isinstance(first, Insufficient | NoSlot):
-            counts.update([b.resource for name in names for b in rows[name] if isinstance(b, Insufficient)])
+            counts.update({blocker.resource: len(names) for blocker in row if isinstance(blocker, Insufficient)})
             if isinstance(first, NoSlot):
                 counts[first.cause] += len(names)
         elif first.cause in _VOLUME_CAUSES:
-            counts.update(cause for name in names for cause in _volume_causes(rows[name]))
+            counts.update(dict.fromkeys(_volume_causes(row), len(names)))
         else:
             counts["taint" if isinstance(first, Tainted) else first.cause] += len(names)
     return counts

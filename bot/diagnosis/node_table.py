@@ -11,7 +11,7 @@ from bot.model.diagnosis import Gauge, NodeRow
 from bot.model.evidence import Blocker, Evidence
 from bot.model.kinds import Kind
 from bot.model.node import NodeInfo
-from bot.model.quantity import PODS, resource_name
+from bot.model.quantity import resource_name
 from bot.model.snapshot import Snapshot
 from bot.model.words import count, listed
 from bot.scheduling.devices.blockers import AllocatedElsewhere, NoDevicesOfClass, Unsuitable
@@ -119,7 +119,7 @@ def rows(analysis: NodeAnalysis, resource: str) -> tuple[NodeRow, ...]:
 def _row(analysis: NodeAnalysis, node: NodeInfo, others: int, resource: str) -> NodeRow:
     states = tuple(node_state(blocker, node, analysis.snapshot) for blocker in analysis.replay.rows[node.name])
     room = node.allocatable.get(resource, 0)
-    free = max(0, room - len(node.pods) if resource == PODS else node.free(resource))
+    free = max(0, node.free(resource))
     known = room and analysis.snapshot.sees(Kind.POD)  # with pods missing, a node looks emptier than it is
     return NodeRow(node.name, states, Gauge(resource, free, room) if known else None, others)
 

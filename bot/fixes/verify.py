@@ -42,7 +42,7 @@ class FixTrial(Struct, frozen=True):
 def remember_replay_of(case: Case) -> None:
     """Spares the simulation a pass over the nodes that the diagnosis has made."""
     if (analysis := case.classification.analysis) and not analysis.replay.nominated:
-        replayed = Replayed(analysis.pod, analysis.replay.rows, analysis.locally_open, analysis.short_of_room)
+        replayed = Replayed(analysis.pod, analysis.locally_open, analysis.short_of_room)
         remember_replay(replayed, case.snapshot)
 
 

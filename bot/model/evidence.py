@@ -1,6 +1,6 @@
 """Typed facts about a pod or its cluster. Code switches on their types, and only a renderer reads their sentences."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import ClassVar, TypeVar
 
 from msgspec import Struct
@@ -38,6 +38,11 @@ class Blocker(Evidence, frozen=True):
     @property
     def cause(self) -> Cause:
         return self.CAUSE
+
+    @property
+    def variant(self) -> Hashable:
+        """What it is, without its figures. Nodes whose blockers are of the same variants are classified together."""
+        return type(self)
 
     def detail(self) -> Text:
         """A longer description with all the figures, for JSON output."""

@@ -141,12 +141,13 @@ class NodeInfo(Struct, frozen=True, gc=False):
         )
 
     def free(self, resource: str) -> int:
-        return self.allocatable.get(resource, 0) - self.requested.get(resource, 0)
+        used = len(self.pods) if resource == PODS else self.requested.get(resource, 0)
+        return self.allocatable.get(resource, 0) - used
 
     def room_for(self, asked: Amounts) -> int:
         """How many more pods with these requests fit, counting only resources and pod slots."""
         by_resource = (self.free(resource) // value for resource, value in asked.items() if value)
-        return min((self.allocatable.get(PODS, 0) - len(self.pods), *by_resource))
+        return min((self.free(PODS), *by_resource))
 
     def with_node(self, node: Node) -> "NodeInfo":
         return replace(

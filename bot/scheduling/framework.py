@@ -17,6 +17,8 @@ from bot.scheduling.indexes import PodTopic
 Blockers = tuple[Blocker, ...]
 Check = Callable[[NodeInfo], Blockers]
 Filter = Callable[[Pod, Snapshot], Check | None]
+# A number for each node in order of name: 0 if it passes, and else the same for blockers of the same variants.
+Outcomes = Sequence[int]
 # From 0 to MAX_SCORE for each of the feasible nodes, or None if all would get the same.
 Score = Callable[[Sequence[NodeInfo]], list[int] | None]
 MAX_SCORE = 100
@@ -36,8 +38,8 @@ class Trait(Flag):
 class Plugin(Struct, frozen=True, kw_only=True, dict=True):
     name: str  # upstream's
     prepare: Filter
-    # A quicker way to the same blockers, for all nodes in order of name.
-    for_all_nodes: Callable[[Pod, Snapshot], list[Blockers]] | None = None
+    # A quicker way than a check of each node to tell which ones it treats alike. Only for a node-local filter.
+    outcomes: Callable[[Pod, Snapshot], Iterable[Outcomes]] | None = None
     causes: Mapping[Cause, Trait]  # those of its blockers, in the order in which it checks them
     node_local: bool = False  # it reads only the node and the pods on it, so placing more pods never makes it pass
     kinds: Callable[[Pod, Snapshot], Iterable[Kind]] = lambda pod, snapshot: ()  # read beside nodes and pods
@@ -88,6 +90,10 @@ class CrossNodeCheck(PodCounter):
     def threshold(self) -> object:
         """Placing a pod can make a node pass that had failed only if this changes."""
         return None
+
+
+def variants_of(blockers: Blockers) -> tuple[Hashable, ...]:
+    return (blockers[0].variant,) if len(blockers) == 1 else tuple([blocker.variant for blocker in blockers])
 
 
 def normalized(raw: list[int], *, reverse: bool = False) -> list[int] | None:

@@ -1,22 +1,18 @@
 """Every default filter on every node. The scheduler stops at a node's first blocker; we keep them all."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import product, takewhile
-from operator import add
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 from msgspec import Struct
 
 from bot.model.node import NodeInfo
-from bot.model.placement import Toleration
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
 from bot.scheduling.framework import Blockers, Check, CrossNodeCheck, Plugin
-from bot.scheduling.node_columns import columns_of
+from bot.scheduling.node_rows import NodeRows
 from bot.scheduling.plugins import node_affinity
 from bot.scheduling.profile import PLUGINS
-
-_MAX_KEPT = 32  # bounds the memory where every workload has tolerations of its own
 
 
 class Checks:
@@ -24,11 +20,8 @@ class Checks:
 
     def __init__(self, pod: Pod, snapshot: Snapshot, plugins: Sequence[Plugin] = PLUGINS) -> None:
         self._version = snapshot.site.version
-        prepared = [(plugin, check) for plugin in plugins if (check := plugin.prepare(pod, snapshot))]
-        self._plugins = [plugin for plugin, _ in prepared]
-        self.all: list[Check] = [check for _, check in prepared]
-        leading = takewhile(lambda pair: pair[0].only_tainted_or_cordoned, prepared)
-        self._of_node_state = [check for _, check in leading]
+        self.filters = [(plugin, check) for plugin in plugins if (check := plugin.prepare(pod, snapshot))]
+        self.all: list[Check] = [check for _, check in self.filters]
         self.counters = [check for check in self.all if isinstance(check, CrossNodeCheck)]
 
     def blockers(self, node: NodeInfo) -> Blockers:
@@ -43,26 +36,6 @@ class Checks:
             if check(node):
                 return False
         return True
-
-    def _state_of_each(self, nodes: Sequence[NodeInfo]) -> list[Blockers]:
-        """The cordons and taints that block each node. Of the pod, only its tolerations bear on them."""
-        first = self._of_node_state
-        return [tuple(b for check in first for b in check(node)) if node.tainted_or_cordoned else () for node in nodes]
-
-    def blockers_of_all(self, pod: Pod, snapshot: Snapshot) -> list[Blockers]:
-        """The same as `blockers` for each node in order of name, but a filter at a time."""
-        nodes, tolerations = columns_of(snapshot).nodes, pod.spec.tolerations
-        # Most pods have the same tolerations, and a dead zone taints thousands of nodes.
-        known: dict[tuple[Toleration, ...], list[Blockers]] = snapshot.memo("node states by tolerations")
-        rows = known.get(tolerations) or self._state_of_each(nodes)
-        if len(known) < _MAX_KEPT:
-            known[tolerations] = rows
-        for plugin, check in list(zip(self._plugins, self.all, strict=True))[len(self._of_node_state) :]:
-            if plugin.for_all_nodes:
-                rows = list(map(add, rows, plugin.for_all_nodes(pod, snapshot)))
-            elif not (isinstance(check, CrossNodeCheck) and check.idle):
-                rows = [row + check(node) for row, node in zip(rows, nodes, strict=True)]
-        return rows
 
     def blockers_if(self, node: NodeInfo, joining: Sequence[Pod] = (), leaving: Sequence[Pod] = ()) -> Blockers:
         steps = [(pod, +1) for pod in joining] + [(pod, -1) for pod in leaving]
@@ -90,27 +63,26 @@ class Checks:
 
 class Replay(Struct, frozen=True):
     checks: Checks
-    rows: dict[str, Blockers]  # the nodes that the filters ran on, by name
+    rows: Mapping[str, Blockers]  # the nodes that the filters ran on, by name
+    alike: list[list[str]]  # those nodes, in groups whose blockers are of the same variants
     node_name_restriction: node_affinity.NotNamed | None  # the blocker of all other nodes
     nominated: bool  # whether any row counts a pod that is only nominated
 
-    def table(self, snapshot: Snapshot) -> dict[str, Blockers]:
+    def table(self, snapshot: Snapshot) -> Mapping[str, Blockers]:
         if self.node_name_restriction is None:
             return self.rows
         return {name: self.rows.get(name, (self.node_name_restriction,)) for name in sorted(snapshot.nodes)}
 
 
 def replay(pod: Pod, snapshot: Snapshot) -> Replay:
-    checks = Checks(pod, snapshot)
+    checks, nodes, ahead = Checks(pod, snapshot), snapshot.nodes, nominees(snapshot.nominated, pod)
     named = node_affinity.named_nodes(pod.spec)
-    if named is None:
-        rows = dict(zip(columns_of(snapshot).names, checks.blockers_of_all(pod, snapshot), strict=True))
-    else:
-        rows = {name: checks.blockers(snapshot.nodes[name]) for name in sorted(named & snapshot.nodes.keys())}
-    ahead = nominees(snapshot.nominated, pod)
-    for name in ahead.keys() & rows.keys():
-        rows[name] = checks.blockers_beside(snapshot.nodes[name], ahead[name])
-    return Replay(checks, rows, None if named is None else node_affinity.NotNamed(named), bool(ahead))
+    one_by_one = sorted((ahead.keys() if named is None else named) & nodes.keys())
+    rows = {name: checks.blockers_beside(nodes[name], ahead.get(name, ())) for name in one_by_one}
+    if named is not None:
+        return Replay(checks, rows, [[name] for name in rows], node_affinity.NotNamed(named), bool(ahead))
+    every = NodeRows(pod, snapshot, checks.filters, rows)
+    return Replay(checks, every, every.alike, None, bool(ahead))
 
 
 def nominees(nominated: Iterable[Pod], pod: Pod) -> dict[str, list[Pod]]:

@@ -1,6 +1,8 @@
 """Which nodes of a snapshot pass a pod's node-local filters. Every run on that snapshot shares the answer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
+from itertools import compress
+from operator import not_
 
 import msgspec
 from msgspec import Struct
@@ -10,18 +12,17 @@ from bot.model.containers import NO_RESOURCES
 from bot.model.pod import Pod, PodSpec
 from bot.model.requests import requests_of
 from bot.model.snapshot import Snapshot
-from bot.scheduling.framework import Blockers
+from bot.scheduling.node_columns import columns_of
+from bot.scheduling.plugins import node_resources_fit
 from bot.scheduling.plugins.node_affinity import named_nodes
-from bot.scheduling.plugins.node_resources_fit import Insufficient
 from bot.scheduling.profile import NODE_LOCAL_PLUGINS
 from bot.simulation.budget import Budget
 
 
 class Replayed(Struct, frozen=True):
-    """What a replay shows of the node-local filters. It answers for its pod, and for one that only requests less."""
+    """What a replay shows of the node-local filters. It answers for its pod, and for one with other requests."""
 
     pod: Pod
-    rows: Mapping[str, Blockers]  # with no nominated pod counted
     feasible: list[str]
     short_of_room: list[str]  # the nodes whose node-local blockers are all `Insufficient`
 
@@ -61,23 +62,15 @@ def _feasible(pod: Pod, snapshot: Snapshot) -> list[str]:
     replayed = snapshot.derived(_LatestReplay).replayed
     if replayed and _without_resources(replayed.pod.spec) == _without_resources(pod.spec):
         asked, before = (requests_of(each, snapshot.site.version) for each in (pod, replayed.pod))
-        if asked == before:
-            return replayed.feasible
-        if all(value <= before.get(resource, 0) for resource, value in asked.items()):
-            return _with_room_for(asked, replayed)
+        return replayed.feasible if asked == before else _with_room_for(pod, replayed, snapshot)
     return _check_every_node(pod, snapshot)
 
 
-def _with_room_for(asked: Mapping[str, int], replayed: Replayed) -> list[str]:
-    """A resource that a node did not lack before, it does not lack now."""
-    names, rows = list(replayed.feasible), replayed.rows
-    for name in replayed.short_of_room:
-        for blocker in rows[name]:
-            if isinstance(blocker, Insufficient) and (value := asked.get(blocker.resource)) and value > blocker.free:
-                break
-        else:
-            names.append(name)
-    return sorted(names)
+def _with_room_for(pod: Pod, replayed: Replayed, snapshot: Snapshot) -> list[str]:
+    names: Iterable[str] = columns_of(snapshot).names
+    if lacking := list(node_resources_fit.outcomes(pod, snapshot)):
+        names = compress(names, map(not_, map(any, zip(*lacking, strict=True)) if len(lacking) > 1 else lacking[0]))
+    return list(filter({*replayed.feasible, *replayed.short_of_room}.__contains__, names))
 
 
 def _check_every_node(pod: Pod, snapshot: Snapshot) -> list[str]:

@@ -143,7 +143,7 @@ class NodeSets:
         if amount not in sets:
             nodes = self._state.nodes
             self._state.budget.spend(len(nodes) // 8)
-            sets[amount] = self.of([name for name, node in nodes.items() if _free(node, resource) >= amount])
+            sets[amount] = self.of([name for name, node in nodes.items() if node.free(resource) >= amount])
             insort(self._amounts.setdefault(resource, []), amount)
         return sets[amount]
 
@@ -155,8 +155,8 @@ class NodeSets:
             old, new, bit = self._seen.get(name), nodes[name], self.bit(name)
             self._seen[name] = new
             for resource, amounts in self._amounts.items():
-                before = bisect_right(amounts, _free(old, resource)) if old else 0
-                after = bisect_right(amounts, _free(new, resource))
+                before = bisect_right(amounts, old.free(resource)) if old else 0
+                after = bisect_right(amounts, new.free(resource))
                 if before != after:
                     sets = self._room[resource]
                     for amount in amounts[min(before, after) : max(before, after)]:
@@ -171,10 +171,6 @@ class NodeSets:
 
 def _as_set(sets: NodeSets, names: list[str], snapshot: Snapshot) -> NodeSet:
     return sets.of(names)
-
-
-def _free(node: NodeInfo, resource: str) -> int:
-    return node.allocatable.get(resource, 0) - (len(node.pods) if resource == PODS else node.requested.get(resource, 0))
 
 
 def _tier(node: NodeInfo) -> int:

@@ -48,9 +48,9 @@ CASES = {
         True,
     ),
     "less for the whole pod": (web("1", resources={"requests": {"cpu": "3"}}), web("1"), True),
-    "more CPU": (web("1"), web("3"), False),
-    "less CPU but more memory": (web(memory="1Gi"), web("1"), False),
-    "a new resource": (web(), web("1", gpus="1"), False),
+    "more CPU": (web("1"), web("3"), True),
+    "less CPU but more memory": (web(memory="1Gi"), web("1"), True),
+    "a new resource": (web(), web("1", gpus="1"), True),
     "another selector": (web(), web("1", nodeSelector={}), False),
     "another port": (web(), web("1", port=81), False),
     "a toleration": (web(), web("1", tolerations=[{"operator": "Exists"}]), False),
@@ -58,10 +58,10 @@ CASES = {
 
 
 @pytest.mark.parametrize(("replayed", "asking", "reused"), CASES.values(), ids=list(CASES))
-def test_a_replay_answers_only_for_a_pod_that_requests_no_more(replayed, asking, reused, monkeypatch):
+def test_a_replay_answers_only_for_a_pod_that_differs_in_its_requests(replayed, asking, reused, monkeypatch):
     snapshot = cluster(THINGS)
     analysis, checks = analyze(replayed, snapshot), Checks(asking, snapshot, NODE_LOCAL_PLUGINS)
-    remember_replay(Replayed(replayed, analysis.replay.rows, analysis.locally_open, analysis.short_of_room), snapshot)
+    remember_replay(Replayed(replayed, analysis.locally_open, analysis.short_of_room), snapshot)
     if reused:
         monkeypatch.delattr(module, "_check_every_node")
 

@@ -101,9 +101,9 @@ def _details(analysis: NodeAnalysis) -> Details:
     if domains.too_few:
         return Details((counts,))
     domain = emptiest_domains(domains)[0]
-    rows = ((snapshot.nodes[name], row) for name, row in analysis.replay.rows.items())
-    there = [(node, row) for node, row in rows if node.labels.get(domains.rule.topology_key) == domain]
-    states = tuple(node_state(row[0], node, snapshot) for node, row in there[:_SAMPLE] if row)
+    rows = analysis.replay.rows
+    there = [node for node in analysis.nodes(rows) if node.labels.get(domains.rule.topology_key) == domain]
+    states = tuple(node_state(row[0], node, snapshot) for node in there[:_SAMPLE] if (row := rows[node.name]))
     return Details((counts, NodesInDomain(domain, len(there), states)) if states else (counts,))
 
 

@@ -100,7 +100,7 @@ def _headline(analysis: NodeAnalysis) -> Evidence:
     place, *others = dict.fromkeys(topology_of(b.volume) or VolumeTopology(rule=b.rule) for b in _misplaced(analysis))
     if others:
         return VolumesApart((place, *others))
-    if any(all(b.cause is not Cause.VOLUME_ZONE for b in row) for row in analysis.replay.rows.values()):
+    if any(Cause.VOLUME_ZONE not in obstacles for obstacles in analysis.groups):
         return SelectorExcludesVolume(place)
     if relabelled := _relabelled(analysis):
         return relabelled

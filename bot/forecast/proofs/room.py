@@ -170,7 +170,7 @@ class Room:
         for each in self._movers:
             asked.update({resource: value * each.number for resource, value in each.asked.items()})
             asked[PODS] += each.number
-        slots = sum(node.allocatable.get(PODS, 0) - len(node.pods) for node in nodes)
+        slots = sum(node.free(PODS) for node in nodes)
         is_short = asked.pop(PODS, 0) > slots or any(
             value > sum(max(node.free(resource), 0) for node in nodes) for resource, value in asked.items()
         )
@@ -187,7 +187,7 @@ class Room:
     def _free(self, node: NodeInfo, like: str) -> dict[str, int]:
         requested = node.requested
         free = {resource: total - requested.get(resource, 0) for resource, total in node.allocatable.items()}
-        free[PODS] = node.allocatable.get(PODS, 0) - len(node.pods)
+        free[PODS] = node.free(PODS)
         if self._counts_volumes:
             drivers = self._snapshot.get(CsiNode, "", like)
             limit = min(drivers.limits.values(), default=_NO_LIMIT) if drivers else _NO_LIMIT

@@ -1,6 +1,6 @@
 """A node needs a free pod slot, and unreserved room for each resource that the pod requests. Emptier is better."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from typing import ClassVar
 
 from bot.model.cause import Cause
@@ -11,7 +11,17 @@ from bot.model.quantity import CPU, MEMORY, PODS, resource_name, rounded, with_u
 from bot.model.requests import assumed_requests, requests_of
 from bot.model.snapshot import Snapshot
 from bot.scheduling.devices.demand import served_resources
-from bot.scheduling.framework import MAX_SCORE, Blockers, Check, Plugin, Score, ScorePlugin, Trait
+from bot.scheduling.framework import (
+    MAX_SCORE,
+    Blockers,
+    Check,
+    Outcomes,
+    Plugin,
+    Score,
+    ScorePlugin,
+    Trait,
+    variants_of,
+)
 from bot.scheduling.node_columns import columns_of
 
 
@@ -30,6 +40,10 @@ class Insufficient(Blocker, frozen=True):
     wanted: int
     free: int
     allocatable: int
+
+    @property
+    def variant(self) -> Hashable:
+        return type(self), self.resource
 
     def describe(self) -> str:
         return f"{with_unit(self.resource, self.wanted - self.free)} short"
@@ -71,18 +85,19 @@ def prepare(pod: Pod, snapshot: Snapshot) -> Check:
     return check
 
 
-def for_all_nodes(pod: Pod, snapshot: Snapshot) -> list[Blockers]:
+def outcomes(pod: Pod, snapshot: Snapshot) -> Iterator[Outcomes]:
+    """For pod slots and each resource, if any node lacks it."""
     columns, served = columns_of(snapshot), served_resources(snapshot)
-    slots = zip(columns.free(PODS), columns.allocatable(PODS), strict=True)
-    rows: list[Blockers] = [() if free > 0 else (NoSlot(total - free, total),) for free, total in slots]
+    if min(columns.free(PODS), default=1) < 1:
+        yield [free < 1 for free in columns.free(PODS)]
     for resource, value in _wanted(pod, snapshot):
-        if value > min(columns.free(resource), default=value):
-            each = zip(rows, columns.free(resource), columns.allocatable(resource), strict=True)
-            rows = [
-                row + _shortage(resource, value, free, total, served) if value > free else row
-                for row, free, total in each
-            ]
-    return rows
+        spare, totals = columns.free(resource), columns.allocatable(resource)
+        if value > min(spare, default=value):
+            # Which variant of shortage it is depends only on the node's size.
+            variants = {total: variants_of(_shortage(resource, value, 0, total, served)) for total in set(totals)}
+            numbers: dict[Hashable, int] = {(): 0}
+            by_size = {total: numbers.setdefault(own, len(numbers)) for total, own in variants.items()}
+            yield [by_size[total] if value > free else 0 for free, total in zip(spare, totals, strict=True)]
 
 
 def _wanted(pod: Pod, snapshot: Snapshot) -> list[tuple[str, int]]:
@@ -121,7 +136,7 @@ def prepare_score(pod: Pod, snapshot: Snapshot) -> Score:
 PLUGIN = Plugin(
     name="NodeResourcesFit",
     prepare=prepare,
-    for_all_nodes=for_all_nodes,
+    outcomes=outcomes,
     causes=dict.fromkeys(
         (Cause.TOO_MANY_PODS, Cause.INSUFFICIENT_RESOURCES), Trait.LIFTED_BY_PREEMPTION | Trait.LIFTED_BY_NEW_NODE
     ),

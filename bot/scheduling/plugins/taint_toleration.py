@@ -1,6 +1,6 @@
 """A pod must tolerate each NoSchedule and NoExecute taint of its node. PreferNoSchedule ones lower its score."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from bot.model.cause import CORDON_TAINT, Cause, cause_of_taint
 from bot.model.evidence import Blocker
@@ -17,6 +17,10 @@ class Tainted(Blocker, frozen=True):
     @property
     def cause(self) -> Cause:
         return cause_of_taint(self.taint.key)
+
+    @property
+    def variant(self) -> Hashable:
+        return self.taint
 
     def describe(self) -> str:
         return f"taint {self.taint}"

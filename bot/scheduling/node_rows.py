@@ -1,0 +1,104 @@
+"""Every node's blockers for one pod. Most rows are never read, so nodes are grouped without making them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+
+from bot.model.node import NodeInfo
+from bot.model.pod import Pod
+from bot.model.snapshot import Snapshot
+from bot.scheduling.framework import Blockers, Check, CrossNodeCheck, Outcomes, Plugin, variants_of
+from bot.scheduling.node_columns import columns_of
+
+_MAX_KEPT = 64  # bounds the memory where every workload has tolerations or a selector of its own
+
+
+class NodeRows(Mapping[str, Blockers]):
+    """By the node's name, in order. A node-local filter runs on a node when its row is first read.
+
+    The other filters run at once, since they change as pods are counted, and hold on to the snapshot.
+    """
+
+    def __init__(
+        self, pod: Pod, snapshot: Snapshot, filters: Iterable[tuple[Plugin, Check]], given: Mapping[str, Blockers]
+    ) -> None:
+        """The rows in `given` replace those that the filters would make."""
+        columns = columns_of(snapshot)
+        self._nodes, self._names, self._made = snapshot.nodes, columns.names, dict(given)
+        self._checks: list[Check] = []
+        outcomes: list[Outcomes] = []
+        for plugin, check in filters:
+            if plugin.node_local:
+                own = list(_local_outcomes(plugin, check, pod, snapshot))
+                self._checks += [check] if any(map(any, own)) else []
+                outcomes += own
+            elif not (isinstance(check, CrossNodeCheck) and check.idle) and any(
+                found := list(map(check, columns.nodes))
+            ):
+                self._checks.append(_recorded(dict(zip(columns.names, found, strict=True))))
+                outcomes.append(_numbered(found))
+        if given:
+            numbers = {name: number for number, name in enumerate(given, 1)}
+            outcomes.append([numbers.get(name, 0) for name in columns.names])
+        self.alike = _alike(columns.names, outcomes)  # groups of nodes whose blockers are of the same variants
+
+    def __getitem__(self, name: str) -> Blockers:
+        row = self._made.get(name)
+        if row is None:
+            node, row = self._nodes[name], ()
+            for check in self._checks:
+                row += check(node)
+            self._made[name] = row
+        return row
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def _local_outcomes(plugin: Plugin, check: Check, pod: Pod, snapshot: Snapshot) -> Iterable[Outcomes]:
+    """Most pods have the same tolerations or selector as many others, and share that filter's outcomes."""
+    if plugin.outcomes:
+        return plugin.outcomes(pod, snapshot)
+    known: dict[tuple[str, Hashable], Outcomes] = snapshot.memo("outcomes of static filters")
+    key = plugin.name, plugin.static_key(pod, snapshot)
+    if (outcomes := known.get(key)) is None:
+        outcomes = _checked(check, plugin.only_tainted_or_cordoned, snapshot)
+        if key[1] is not None and len(known) < _MAX_KEPT:
+            known[key] = outcomes
+    return [outcomes] if outcomes else []
+
+
+def _checked(check: Check, only_tainted_or_cordoned: bool, snapshot: Snapshot) -> Outcomes:
+    """Empty if every node passes."""
+    nodes = columns_of(snapshot).nodes
+    if not only_tainted_or_cordoned:
+        found = list(map(check, nodes))
+    elif snapshot.tainted_or_cordoned:
+        found = [check(node) if node.tainted_or_cordoned else () for node in nodes]
+    else:
+        return ()
+    return _numbered(found) if any(found) else ()
+
+
+def _numbered(rows: Iterable[Blockers]) -> Outcomes:
+    numbers: dict[Hashable, int] = {(): 0}
+    return [numbers.setdefault(variants_of(row), len(numbers)) if row else 0 for row in rows]
+
+
+def _recorded(rows: Mapping[str, Blockers]) -> Check:
+    def check(node: NodeInfo) -> Blockers:
+        return rows[node.name]
+
+    return check
+
+
+def _alike(names: list[str], outcomes: Sequence[Outcomes]) -> list[list[str]]:
+    varied = [own for own in outcomes if own.count(own[0]) < len(own)]
+    if not varied:
+        return [names.copy()] if names else []
+    groups: dict[Hashable, list[str]] = defaultdict(list)
+    for name, key in zip(names, zip(*varied, strict=True) if len(varied) > 1 else varied[0], strict=True):
+        groups[key].append(name)
+    return list(groups.values())
