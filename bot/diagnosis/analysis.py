@@ -137,12 +137,18 @@ class NodeAnalysis(Struct, frozen=True, dict=True):
     @cached_property
     def scarce(self) -> list[str]:
         """The resources that the candidates have too little of, the most often lacking first."""
-        shortages = list(self.blockers(Insufficient, self.closest[:_SAMPLE])) or list(
-            self.blockers(Insufficient, self.candidates[:_SAMPLE])
-        )
-        too_small = [short for short in shortages if isinstance(short, TooSmall)]
-        lacking = Counter(short.resource for short in too_small or shortages)
+        shortages = self._shortages(self.closest) or self._shortages(self.candidates)
+        too_small = [(short, nodes) for short, nodes in shortages if isinstance(short, TooSmall)]
+        lacking = Counter[str]()
+        for short, nodes in too_small or shortages:
+            lacking[short.resource] += nodes
         return [resource for resource, _ in lacking.most_common()]
+
+    def _shortages(self, names: list[str]) -> list[tuple[Insufficient, int]]:
+        """Those of one node of each group that is alike, with the size of the group."""
+        among = set(names)
+        groups = (alike for alike in self.replay.alike if alike[0] in among)
+        return [(short, len(alike)) for alike in groups for short in self.blockers(Insufficient, alike[:1])]
 
     @cached_property
     def spare(self) -> dict[str, int]:

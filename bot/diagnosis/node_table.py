@@ -27,6 +27,7 @@ from bot.scheduling.profile import causes_with
 
 MAX_ROWS = 5
 SAMPLE = 100  # of the other nodes, this many are enough to name the rules that keep the pod off them
+_SELECTING_CAUSES = causes_with(Trait.SELECTS_NODES)
 
 
 class CandidateCount(Evidence, frozen=True):
@@ -140,6 +141,6 @@ def around_the_table(analysis: NodeAnalysis) -> tuple[Evidence, tuple[Evidence, 
 
 def _ruling_out(row: Blockers) -> Blocker:
     """The blocker that keeps a node from being a candidate."""
-    selecting = (b for cause in causes_with(Trait.SELECTS_NODES) for b in row if b.cause is cause)
+    selecting = (b for cause in _SELECTING_CAUSES for b in row if b.cause is cause)
     devices = (b for b in row if isinstance(b, NoDevice | NoDevicesOfClass | Unsuitable | AllocatedElsewhere))
     return next(chain(selecting, devices, (b for b in row if b.cause is Cause.UNTOLERATED_TAINT)))

@@ -19,8 +19,13 @@ def is_silent(node: Node) -> bool:
     return ready is not None and ready.status == "Unknown"
 
 
+def is_dead(node: NodeInfo) -> bool:
+    """Silent, and tainted for it."""
+    return node.tainted_or_cordoned and is_silent(node.node)
+
+
 def silent_nodes(snapshot: Snapshot) -> list[NodeInfo]:
-    return [info for info in snapshot.tainted_or_cordoned if is_silent(info.node)]
+    return [info for info in snapshot.tainted_or_cordoned if is_dead(info)]
 
 
 def is_replaced_on_eviction(pod: Pod) -> bool:
@@ -30,7 +35,7 @@ def is_replaced_on_eviction(pod: Pod) -> bool:
 
 def is_stranded(pod: Pod, snapshot: Snapshot) -> bool:
     node = snapshot.nodes.get(pod.spec.node_name)
-    return node is not None and node.tainted_or_cordoned and is_silent(node.node) and _is_missed(pod)
+    return node is not None and is_dead(node) and _is_missed(pod)
 
 
 def _is_missed(pod: Pod) -> bool:

@@ -13,7 +13,7 @@ from bot.model.kinds import Kind
 from bot.model.meta import ApiStruct, Conditioned, Identity, Moment, Object
 from bot.model.placement import Taint
 from bot.model.pod import Pod
-from bot.model.quantity import PODS, Amounts, Quantities, Quantity, amounts, check_quantities
+from bot.model.quantity import CPU, MEMORY, PODS, Amounts, Quantities, Quantity, amounts, check_quantities
 from bot.model.requests import SIDECAR_PORTS_COUNT, Version, assumed_requests, requests_of
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -108,10 +108,6 @@ def _parse_allocatable(*allocatable: tuple[str, Quantity]) -> Amounts:
     return amounts(dict(allocatable))
 
 
-def _is_tainted_or_cordoned(node: Node) -> bool:
-    return node.spec.unschedulable or bool(node.spec.taints)
-
-
 class NodeInfo(Struct, frozen=True, gc=False):
     """A node with its pods and their summed requests. Immutable, because snapshots and simulations share it."""
 
@@ -129,16 +125,13 @@ class NodeInfo(Struct, frozen=True, gc=False):
     leaving: tuple[Pod, ...] = ()  # terminating
     assumed: tuple[int, int] = (0, 0)  # the sum of its pods' `assumed_requests`
     lowest_priority: int = NO_PRIORITY  # of its pods
+    # `free` of the two that every pass over the nodes reads. Looking them up costs most of such a pass.
+    free_cpu: int = 0
+    free_memory: int = 0
 
     @classmethod
     def empty(cls, node: Node) -> "NodeInfo":
-        return cls(
-            node,
-            node.name,
-            node.labels,
-            _parse_allocatable(*node.status.allocatable.items()),
-            _is_tainted_or_cordoned(node),
-        )
+        return cls(node, node.name, {}, {}, tainted_or_cordoned=False).with_node(node)
 
     def free(self, resource: str) -> int:
         used = len(self.pods) if resource == PODS else self.requested.get(resource, 0)
@@ -150,18 +143,21 @@ class NodeInfo(Struct, frozen=True, gc=False):
         return min((self.free(PODS), *by_resource))
 
     def with_node(self, node: Node) -> "NodeInfo":
+        allocatable = _parse_allocatable(*node.status.allocatable.items())
         return replace(
             self,
             node=node,
             labels=node.labels,
-            allocatable=_parse_allocatable(*node.status.allocatable.items()),
-            tainted_or_cordoned=_is_tainted_or_cordoned(node),
+            allocatable=allocatable,
+            tainted_or_cordoned=node.spec.unschedulable or bool(node.spec.taints),
+            free_cpu=allocatable.get(CPU, 0) - self.requested.get(CPU, 0),
+            free_memory=allocatable.get(MEMORY, 0) - self.requested.get(MEMORY, 0),
         )
 
     def with_pod(self, pod: Pod, version: Version) -> "NodeInfo":
         spec = pod.spec
-        requested = {**self.requested}
-        for resource, value in requests_of(pod, version).items():
+        requested, asked = {**self.requested}, requests_of(pod, version)
+        for resource, value in asked.items():
             requested[resource] = requested.get(resource, 0) + value
         ports = self.ports
         for port in spec.host_ports(sidecars=version >= SIDECAR_PORTS_COUNT):
@@ -184,6 +180,8 @@ class NodeInfo(Struct, frozen=True, gc=False):
             *load,
             (assumed[0] + more[0], assumed[1] + more[1]) if more else assumed,
             lowest if lowest < spec.priority else spec.priority,
+            self.free_cpu - asked.get(CPU, 0),
+            self.free_memory - asked.get(MEMORY, 0),
         )
 
     def with_pod_swapped(self, old: Pod, new: Pod) -> "NodeInfo":
@@ -209,8 +207,8 @@ class NodeInfo(Struct, frozen=True, gc=False):
         def others(pods: tuple[Pod, ...]) -> tuple[Pod, ...]:
             return pods and tuple([other for other in pods if other is not pod])
 
-        requested = dict(self.requested)
-        for resource, value in requests_of(pod, version).items():
+        requested, asked = dict(self.requested), requests_of(pod, version)
+        for resource, value in asked.items():
             requested[resource] -= value
         ports = self.ports and tuple(held for held in self.ports if held[1] is not pod)
         left, less, assumed = others(self.pods), assumed_requests(pod.spec), self.assumed
@@ -226,5 +224,7 @@ class NodeInfo(Struct, frozen=True, gc=False):
             others(self.leaving),
             (assumed[0] - less[0], assumed[1] - less[1]) if less else assumed,
             lowest,
+            self.free_cpu + asked.get(CPU, 0),
+            self.free_memory + asked.get(MEMORY, 0),
         )
         return NodeInfo(self.node, self.name, self.labels, self.allocatable, self.tainted_or_cordoned, *load)

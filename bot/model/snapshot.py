@@ -186,6 +186,11 @@ class SnapshotBuilder:
         return self._nodes
 
     @property
+    def pending(self) -> Mapping[str, Pod]:
+        """A view that the next change may alter."""
+        return self._pending
+
+    @property
     def objects(self) -> Mapping[Kind, Index]:
         """A view that the next change may alter."""
         return self._objects

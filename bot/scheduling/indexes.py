@@ -156,7 +156,7 @@ def _by_label(namespace: str, key: str, snapshot: Snapshot) -> dict[str | None, 
 def _by_selected_topic(scoring: bool, snapshot: Snapshot) -> dict[PodTopic, list[Pod]]:
     found: dict[PodTopic, list[Pod]] = defaultdict(list)
     lists: dict[tuple[int, str], list[list[Pod]]] = {}  # replicas share one object for their affinity
-    for node in snapshot.nodes.values():
+    for node in snapshot.nodes.values() if scoring else snapshot.nodes_with_anti_affinity:
         for pod in node.pods if scoring else node.pods_with_required_anti_affinity:
             affinity, namespace = pod.spec.affinity, pod.metadata.namespace
             if (own := lists.get(key := (id(affinity), namespace))) is None:

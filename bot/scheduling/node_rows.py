@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 
 from bot.model.node import NodeInfo
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
 from bot.scheduling.framework import Blockers, Check, CrossNodeCheck, Outcomes, Plugin, variants_of
 from bot.scheduling.node_columns import columns_of
+from bot.scheduling.profile import PLUGINS
 
 _MAX_KEPT = 64  # bounds the memory where every workload has tolerations or a selector of its own
 
@@ -19,17 +21,19 @@ class NodeRows(Mapping[str, Blockers]):
     """
 
     def __init__(
-        self, pod: Pod, snapshot: Snapshot, filters: Iterable[tuple[Plugin, Check]], given: Mapping[str, Blockers]
+        self, pod: Pod, snapshot: Snapshot, checks: Mapping[str, Check], given: Mapping[str, Blockers]
     ) -> None:
-        """The rows in `given` replace those that the filters would make."""
+        """`checks` is by the plugin's name. The rows in `given` replace those that the filters would make."""
         columns = columns_of(snapshot)
         self._nodes, self._names, self._made = snapshot.nodes, columns.names, dict(given)
         self._checks: list[Check] = []
         outcomes: list[Outcomes] = []
-        for plugin, check in filters:
+        for plugin in PLUGINS:
+            if (check := checks.get(plugin.name)) is None:
+                continue
             if plugin.node_local:
-                own = list(_local_outcomes(plugin, check, pod, snapshot))
-                self._checks += [check] if any(map(any, own)) else []
+                own = _local_outcomes(plugin, check, pod, snapshot)
+                self._checks += [check] if own else []
                 outcomes += own
             elif not (isinstance(check, CrossNodeCheck) and check.idle) and any(
                 found := list(map(check, columns.nodes))
@@ -37,8 +41,7 @@ class NodeRows(Mapping[str, Blockers]):
                 self._checks.append(_recorded(dict(zip(columns.names, found, strict=True))))
                 outcomes.append(_numbered(found))
         if given:
-            numbers = {name: number for number, name in enumerate(given, 1)}
-            outcomes.append([numbers.get(name, 0) for name in columns.names])
+            outcomes.append(_by_name({name: number for number, name in enumerate(given, 1)}, snapshot))
         self.alike = _alike(columns.names, outcomes)  # groups of nodes whose blockers are of the same variants
 
     def __getitem__(self, name: str) -> Blockers:
@@ -57,29 +60,28 @@ class NodeRows(Mapping[str, Blockers]):
         return len(self._names)
 
 
-def _local_outcomes(plugin: Plugin, check: Check, pod: Pod, snapshot: Snapshot) -> Iterable[Outcomes]:
-    """Most pods have the same tolerations or selector as many others, and share that filter's outcomes."""
-    if plugin.outcomes:
-        return plugin.outcomes(pod, snapshot)
-    known: dict[tuple[str, Hashable], Outcomes] = snapshot.memo("outcomes of static filters")
+def _local_outcomes(plugin: Plugin, check: Check, pod: Pod, snapshot: Snapshot) -> list[Outcomes]:
+    """Empty if every node passes. Pods with the same tolerations or selector share that filter's outcomes."""
+    known: dict[tuple[str, Hashable], list[Outcomes]] = snapshot.memo("outcomes of static filters")
     key = plugin.name, plugin.static_key(pod, snapshot)
     if (outcomes := known.get(key)) is None:
-        outcomes = _checked(check, plugin.only_tainted_or_cordoned, snapshot)
+        made = plugin.outcomes(pod, snapshot) if plugin.outcomes else [_checked(plugin, check, snapshot)]
+        outcomes = list(filter(any, made))
         if key[1] is not None and len(known) < _MAX_KEPT:
             known[key] = outcomes
-    return [outcomes] if outcomes else []
+    return outcomes
 
 
-def _checked(check: Check, only_tainted_or_cordoned: bool, snapshot: Snapshot) -> Outcomes:
-    """Empty if every node passes."""
-    nodes = columns_of(snapshot).nodes
-    if not only_tainted_or_cordoned:
-        found = list(map(check, nodes))
-    elif snapshot.tainted_or_cordoned:
-        found = [check(node) if node.tainted_or_cordoned else () for node in nodes]
-    else:
-        return ()
-    return _numbered(found) if any(found) else ()
+def _checked(plugin: Plugin, check: Check, snapshot: Snapshot) -> Outcomes:
+    if not plugin.only_tainted_or_cordoned:
+        return _numbered(map(check, columns_of(snapshot).nodes))
+    found = {node.name: row for node in snapshot.tainted_or_cordoned if (row := check(node))}
+    numbers = dict(zip(found, _numbered(found.values()), strict=True))
+    return _by_name(numbers, snapshot) if found else ()
+
+
+def _by_name(numbers: Mapping[str, int], snapshot: Snapshot) -> Outcomes:
+    return list(map(numbers.get, columns_of(snapshot).names, repeat(0)))
 
 
 def _numbered(rows: Iterable[Blockers]) -> Outcomes:

@@ -18,15 +18,36 @@ from bot.scheduling.profile import PLUGINS
 class Checks:
     """The filters, prepared for one pod."""
 
-    def __init__(self, pod: Pod, snapshot: Snapshot, plugins: Sequence[Plugin] = PLUGINS) -> None:
+    def __init__(
+        self, pod: Pod, snapshot: Snapshot, plugins: Sequence[Plugin] = PLUGINS, local: "Checks | None" = None
+    ) -> None:
+        """`local` has the node-local filters, if they are prepared already."""
         self._version = snapshot.site.version
-        self.filters = [(plugin, check) for plugin in plugins if (check := plugin.prepare(pod, snapshot))]
-        self.all: list[Check] = [check for _, check in self.filters]
-        self.counters = [check for check in self.all if isinstance(check, CrossNodeCheck)]
+        self.by_name: dict[str, Check] = {}
+        self._non_local: list[Check] = []
+        for plugin in plugins:
+            if (
+                check := local.by_name.get(plugin.name)
+                if local and plugin.node_local
+                else plugin.prepare(pod, snapshot)
+            ):
+                self.by_name[plugin.name] = check
+                if not plugin.node_local:
+                    self._non_local.append(check)
+        self.all = list(self.by_name.values())
+        self.counters = [check for check in self._non_local if isinstance(check, CrossNodeCheck)]
 
     def blockers(self, node: NodeInfo) -> Blockers:
         found: Blockers = ()
         for check in self.all:
+            if more := check(node):
+                found += more
+        return found
+
+    def non_local_blockers(self, node: NodeInfo) -> Blockers:
+        """For a node that is known to pass the node-local filters."""
+        found: Blockers = ()
+        for check in self._non_local:
             if more := check(node):
                 found += more
         return found
@@ -81,7 +102,7 @@ def replay(pod: Pod, snapshot: Snapshot) -> Replay:
     rows = {name: checks.blockers_beside(nodes[name], ahead.get(name, ())) for name in one_by_one}
     if named is not None:
         return Replay(checks, rows, [[name] for name in rows], node_affinity.NotNamed(named), bool(ahead))
-    every = NodeRows(pod, snapshot, checks.filters, rows)
+    every = NodeRows(pod, snapshot, checks.by_name, rows)
     return Replay(checks, every, every.alike, None, bool(ahead))
 
 

@@ -110,14 +110,13 @@ class NodeSearch:
             self._cursor = left.bit_length() - 1
             bit, node, tried = 1 << self._cursor, infos[names[self._cursor]], tried + 1
             left ^= bit
-            checks = group.checks
-            if checks and node.name not in ahead and checks.passes(node):
-                found.append(node)
-            elif not group.local.passes(node):
+            if not group.local.passes(node):
                 group.nodes ^= bit  # until it gains room
                 group.misses += 1
-            elif blockers := self._plugins.checks(group).blockers_beside(node, ahead.get(node.name, ())):
-                closed = group.nodes & (bit if node.name in ahead else bit | self._closed_with(node, blockers))
+                continue
+            checks, nominees = group.checks or self._plugins.checks(group), ahead.get(node.name)
+            if blockers := checks.blockers_beside(node, nominees) if nominees else checks.non_local_blockers(node):
+                closed = group.nodes & (bit if nominees else bit | self._closed_with(node, blockers))
                 group.nodes, group.parked, left = group.nodes ^ closed, group.parked | closed, left & ~closed
             else:
                 found.append(node)

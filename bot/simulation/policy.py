@@ -29,7 +29,7 @@ def scored(seed: int) -> Policy:
 
 def _free_share(node: NodeInfo) -> tuple[float, str]:
     room = node.allocatable
-    return node.free(CPU) / (room.get(CPU) or 1) + node.free(MEMORY) / (room.get(MEMORY) or 1), node.name
+    return node.free_cpu / (room.get(CPU) or 1) + node.free_memory / (room.get(MEMORY) or 1), node.name
 
 
 def _by_lot(seed: int, nodes: Sequence[NodeInfo]) -> NodeInfo:

@@ -53,7 +53,7 @@ class PreparedPlugins:
     def checks(self, group: EquivalenceClass) -> Checks:
         if group.checks is None:
             state, pod, snapshot = self._state, group.example, self._state.live
-            group.checks = Checks(pod, snapshot)
+            group.checks = Checks(pod, snapshot, local=group.local)
             if state.base.gaps:
                 state.consulted |= kinds_read(pod, snapshot)
             for topic in pod_topics(pod):

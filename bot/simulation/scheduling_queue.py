@@ -55,9 +55,10 @@ class SchedulingQueue:
         state = self._state
         keys: dict[str, bytes] = state.base.memo(("equivalence keys", self._policy.choose is None))
         state.budget.spend(1 + len(pods))
+        pending = state.base.pending
         for pod in pods:
             # Keys are cached for the snapshot's own pods, which every run shares.
-            original = state.base.pending.get(name := pod.key) is pod
+            original = pending.get(name := pod.key) is pod
             key = (original and keys.get(name)) or self._key_of(pod)
             if original:
                 keys[name] = key
@@ -164,10 +165,11 @@ class SchedulingQueue:
         for batch in batches:
             most = whole if preempts and batch.pods[0].spec.priority > lowest else free
             if all(value <= most.get(resource, 0) for resource, value in batch.requests.items() if value):
-                woken += (pod for pod in batch.pods if state.get(Pod, pod.namespace, pod.name) is pod)
+                woken += batch.pods
             else:
                 self._asleep.append(batch)
-        self.add(oldest_first((pod for pod in woken if pod.key not in self._class_of), state.base), followed=False)
+        waiting = (pod for pod in woken if (key := pod.key) not in self._class_of and state.pending.get(key) is pod)
+        self.add(oldest_first(waiting, state.base), followed=False)
 
 
 def _turn(group: EquivalenceClass) -> tuple[int, bool]:

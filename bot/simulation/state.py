@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol, TypeVar, cast
 
-from bot.inventory.stranded import is_silent, silent_nodes
+from bot.inventory.stranded import is_dead, silent_nodes
 from bot.model.kinds import Kind
 from bot.model.meta import Object
 from bot.model.node import Node, NodeInfo
@@ -36,6 +36,10 @@ class ClusterState:
     @property
     def nodes(self) -> Mapping[str, NodeInfo]:
         return self._builder.nodes
+
+    @property
+    def pending(self) -> Mapping[str, Pod]:
+        return self._builder.pending
 
     @property
     def snapshot(self) -> Snapshot:
@@ -75,7 +79,7 @@ class ClusterState:
                 observer.pod_changed(before, new)
         elif isinstance(new, Node):
             node = self.nodes[new.name]
-            (self.dead_nodes.add if node.tainted_or_cordoned and is_silent(new) else self.dead_nodes.discard)(new.name)
+            (self.dead_nodes.add if is_dead(node) else self.dead_nodes.discard)(new.name)
             for observer in self.observers:
                 observer.node_changed(node, added=old is None)
 

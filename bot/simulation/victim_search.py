@@ -1,6 +1,7 @@
 """Finds the pods that the scheduler would preempt for a pod that fits nowhere."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from random import Random
 
 from bot.model.disruption import DisruptionBudget
@@ -119,4 +120,4 @@ def _budgets_by_topic(namespace: str, snapshot: Snapshot) -> dict[PodTopic, list
 
 
 def _lowest_priority(snapshot: Snapshot) -> int:
-    return min([node.lowest_priority for node in snapshot.nodes.values()], default=NO_PRIORITY)
+    return min(map(attrgetter("lowest_priority"), snapshot.nodes.values()), default=NO_PRIORITY)

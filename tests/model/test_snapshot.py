@@ -32,6 +32,7 @@ def contents(snapshot):
             for pods in (info.pods, info.pods_with_required_anti_affinity, info.pods_with_volumes, info.leaving)
         ]
         ports = sorted(info.ports, key=lambda held: held[1].key)
+        assert (info.free_cpu, info.free_memory) == (info.free("cpu"), info.free("memory"))
         return info.node, dict(info.allocatable), {r: n for r, n in info.requested.items() if n}, ports, lists
 
     objects = {o.ref: o for index in snapshot.objects.values() for bucket in index.values() for o in bucket.values()}

@@ -34,8 +34,8 @@ def _balance(node: NodeInfo, cpu: int, memory: int) -> int:
     all_cpu, all_memory = node.allocatable.get(CPU), node.allocatable.get(MEMORY)
     if not (all_cpu and all_memory):
         return MAX_SCORE
-    of_cpu = (node.requested.get(CPU, 0) + cpu) / all_cpu
-    of_memory = (node.requested.get(MEMORY, 0) + memory) / all_memory
+    of_cpu = (all_cpu - node.free_cpu + cpu) / all_cpu
+    of_memory = (all_memory - node.free_memory + memory) / all_memory
     return int((1 - abs((of_cpu if of_cpu < 1 else 1) - (of_memory if of_memory < 1 else 1)) / 2) * MAX_SCORE)
 
 

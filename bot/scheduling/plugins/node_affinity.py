@@ -1,6 +1,6 @@
 """A node must match the pod's nodeSelector, and one term of its required node affinity. Preferred terms add score."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import ClassVar
 
 from bot.model.cause import Cause
@@ -10,7 +10,8 @@ from bot.model.pod import Pod, PodSpec
 from bot.model.selectors import Requirement, requirements_from_labels
 from bot.model.snapshot import Snapshot
 from bot.model.words import listed
-from bot.scheduling.framework import Blockers, Check, Plugin, Score, ScorePlugin, Trait, normalized
+from bot.scheduling.framework import Blockers, Check, Outcomes, Plugin, Score, ScorePlugin, Trait, normalized
+from bot.scheduling.node_columns import columns_of
 
 
 class NotSelected(Blocker, frozen=True):
@@ -60,6 +61,14 @@ def prepare(pod: Pod, snapshot: Snapshot) -> Check | None:
     return check
 
 
+def outcomes(pod: Pod, snapshot: Snapshot) -> Iterator[Outcomes]:
+    wanted, required = pod.spec.node_selector.items(), pod.spec.node_affinity
+    yield [
+        not (wanted <= node.labels.items() and (required is None or required.matches(node.labels, node.name)))
+        for node in columns_of(snapshot).nodes
+    ]
+
+
 def named_nodes(spec: PodSpec) -> frozenset[str] | None:
     """The nodes that the pod's affinity allows by name, as a DaemonSet pod's does. None if some term names none."""
     if not spec.node_terms:
@@ -90,6 +99,7 @@ def prepare_score(pod: Pod, snapshot: Snapshot) -> Score | None:
 PLUGIN = Plugin(
     name="NodeAffinity",
     prepare=prepare,
+    outcomes=outcomes,
     causes={Cause.NODE_AFFINITY: Trait.SELECTS_NODES},
     node_local=True,
     static_key=lambda pod, snapshot: selection_key(pod.spec),

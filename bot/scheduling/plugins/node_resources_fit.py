@@ -71,14 +71,18 @@ class NoDevice(TooSmall, frozen=True):
 
 def prepare(pod: Pod, snapshot: Snapshot) -> Check:
     wanted, served = _wanted(pod, snapshot), served_resources(snapshot)
+    others = dict(wanted)
+    cpu, memory = others.pop(CPU, 0), others.pop(MEMORY, 0)
 
     def check(node: NodeInfo) -> Blockers:
-        allocatable, requested = node.allocatable, node.requested
+        allocatable = node.allocatable
         slots = allocatable.get(PODS, 0)
         found: Blockers = () if len(node.pods) < slots else (NoSlot(len(node.pods), slots),)
+        if cpu <= node.free_cpu and memory <= node.free_memory and not others:
+            return found
         for resource, value in wanted:
             node_total = allocatable.get(resource, 0)
-            if value > (free := node_total - requested.get(resource, 0)):
+            if value > (free := node_total - node.requested.get(resource, 0)):
                 found += _shortage(resource, value, free, node_total, served)
         return found
 
@@ -88,11 +92,11 @@ def prepare(pod: Pod, snapshot: Snapshot) -> Check:
 def outcomes(pod: Pod, snapshot: Snapshot) -> Iterator[Outcomes]:
     """For pod slots and each resource, if any node lacks it."""
     columns, served = columns_of(snapshot), served_resources(snapshot)
-    if min(columns.free(PODS), default=1) < 1:
-        yield [free < 1 for free in columns.free(PODS)]
+    if any(full := [len(node.pods) >= node.allocatable.get(PODS, 0) for node in columns.nodes]):
+        yield full
     for resource, value in _wanted(pod, snapshot):
-        spare, totals = columns.free(resource), columns.allocatable(resource)
-        if value > min(spare, default=value):
+        if value > min(spare := columns.free(resource), default=value):
+            totals = columns.allocatable(resource)
             # Which variant of shortage it is depends only on the node's size.
             variants = {total: variants_of(_shortage(resource, value, 0, total, served)) for total in set(totals)}
             numbers: dict[Hashable, int] = {(): 0}
@@ -117,8 +121,7 @@ def _shortage(resource: str, value: int, free: int, node_total: int, served: Con
 def least_allocated(node: NodeInfo, cpu: int = 0, memory: int = 0) -> int:
     """The mean share of CPU and memory that would be free with this much more on the node."""
     all_cpu, all_memory = node.allocatable.get(CPU, 0), node.allocatable.get(MEMORY, 0)
-    cpu = all_cpu - cpu - node.requested.get(CPU, 0) - node.assumed[0]
-    memory = all_memory - memory - node.requested.get(MEMORY, 0) - node.assumed[1]
+    cpu, memory = node.free_cpu - cpu - node.assumed[0], node.free_memory - memory - node.assumed[1]
     total = (MAX_SCORE * cpu // all_cpu if cpu > 0 else 0) + (MAX_SCORE * memory // all_memory if memory > 0 else 0)
     return total // 2 if all_cpu and all_memory else total
 

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import chain, islice
 from itertools import count as serial_numbers
@@ -70,6 +70,11 @@ def share(value: int | str | None, of: int, default: int | str, *, round_up: boo
 def _hash_of(template: Template) -> str:
     """For a template that no revision holds yet. Each edit has its own, also in a run that goes on from another."""
     return f"{NEW_REVISION}-{zlib.crc32(msgspec.json.encode(template.spec, order='sorted')):x}"
+
+
+def _new_uids(pods: Sequence[Pod]) -> Iterator[str]:
+    taken = {pod.uid for pod in pods}  # an earlier run may have made some of them
+    yield from (uid for number in serial_numbers(1) if (uid := f"simulated-{number}") not in taken)
 
 
 def _deletion_cost(pod: Pod) -> int:
@@ -206,8 +211,7 @@ class WorkloadController(Controller):
             same = (each.template_hash for each in self.history if each.template.spec == owner.spec.template.spec)
             self.template_hash = next(same, "") or _hash_of(owner.spec.template)
         self._factory = PodFactory(owner, pods, state, quotas)
-        taken = {pod.uid for pod in pods}  # an earlier run may have made some of them
-        self._uids = (uid for number in serial_numbers(1) if (uid := f"simulated-{number}") not in taken)
+        self._uids = _new_uids(pods)
         if self.REVISIONS and (len(self._groups) > 1 or len(self.pods) < self.wanted):
             state.consult_if_read(self.REVISIONS)
             self.unknown = not self.history and len(self.template_hashes) > 1
