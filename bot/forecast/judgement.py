@@ -109,10 +109,10 @@ def _trials(
         advance(_PROVING + (1 - _PROVING) * (1 - budget.left / max(start, 1)))
 
     only = proof.harmed if scenario.nodes and pods > MANY_PODS and not proof.undecided else None
-    stage = TrialRunner(scenario, proof.held_on, only, tick=tick, worst_orders=worst_orders(scenario, proof.undecided))
+    runner = TrialRunner(scenario, proof.held_on, only, tick=tick, worst_orders=worst_orders(scenario, proof.undecided))
     trials: list[Trial] = []
     # A large operation may get only one trial, so that is a worst order. Harm there shows nothing of the usual ones.
-    worst_first = pods > MANY_PODS and stage.worst_orders and not proof.unsafe
+    worst_first = pods > MANY_PODS and runner.worst_orders and not proof.unsafe
     for done, seed in enumerate((1, 0, *range(2, most)) if worst_first else range(most)):
         spent, harmed = start - budget.left, any(each.harmed for each in trials)
         enough = MORE_TRIALS_BUDGET if done >= MIN_TRIALS else MIN_TRIALS_BUDGET
@@ -120,5 +120,5 @@ def _trials(
             break
         if quick and done >= 2 * MIN_TRIALS and harmed:
             break
-        trials.append(stage.play(seed, budget))
+        trials.append(runner.play(seed, budget))
     return trials

@@ -99,13 +99,13 @@ class _Planner:
         if steps != plan.steps:
             return _Plan(steps, plan.nodes + self._nodes_for_steps(_Plan(steps, plan.nodes)))
         orders = worst_orders(worst.scenario, worst.proof.undecided)
-        stage = TrialRunner(worst.scenario, worst.proof.held_on, more_supplies=(self._supply,), worst_orders=orders)
+        runner = TrialRunner(worst.scenario, worst.proof.held_on, more_supplies=(self._supply,), worst_orders=orders)
         waited = [
             t.seed for t in worst.trials if t.census.blockages or any(s.waiting for s in t.census.shortages.values())
         ]
         more: _Nodes = Counter()
         for seed in waited[:_ORDERS]:
-            if (trial := stage.play(seed, self._budget)).at_rest:
+            if (trial := runner.play(seed, self._budget)).at_rest:
                 more = max(more, Counter(trial.added.get(_BY_HAND, ())), key=Counter.total)
         return _Plan(steps, plan.nodes + more) if more else None
 

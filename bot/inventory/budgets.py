@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from bot.inventory.labelled import budgets_of, pods_matching
 from bot.inventory.nodes import is_daemon, leaving_in_time
 from bot.inventory.stranded import is_silent
 from bot.model.disruption import DisruptionBudget
@@ -69,8 +70,6 @@ class _Holds:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._by_budget: dict[Ref, Hold | None] = {}
-        self._by_labels: dict[tuple[str, int], tuple[DisruptionBudget, ...]] = {}
-        self._pods_by_label: dict[str, dict[tuple[str, str], list[Pod]]] = {}
 
     def on(self, info: NodeInfo) -> tuple[HeldPod, ...]:
         if is_silent(info.node) or leaving_in_time(info, self._snapshot.now):
@@ -85,7 +84,7 @@ class _Holds:
 
     def _of(self, pod: Pod) -> Hold | None:
         """Follows the order of the Eviction API's own checks."""
-        if pod.pending or not (budgets := self._covering(pod)):
+        if pod.pending or not (budgets := tuple(budgets_of(pod, self._snapshot))):
             return None
         if len(budgets) > 1:
             return Hold(budgets, Reason.OVERLAP)
@@ -97,25 +96,6 @@ class _Holds:
             self._by_budget[budget.ref] = self._judge(budget)
         return self._by_budget[budget.ref]
 
-    def _covering(self, pod: Pod) -> tuple[DisruptionBudget, ...]:
-        key = pod.namespace, id(pod.labels)  # the cache shares one dict of labels among replicas
-        if key not in self._by_labels:
-            budgets = self._snapshot.objects_in(DisruptionBudget, pod.namespace).values()
-            self._by_labels[key] = tuple(sorted((b for b in budgets if b.covers(pod)), key=lambda b: b.name))
-        return self._by_labels[key]
-
-    def _covered(self, budget: DisruptionBudget) -> list[Pod]:
-        pods, selector = self._snapshot.objects_in(Pod, budget.namespace).values(), budget.spec.selector
-        if budget.namespace not in self._pods_by_label:
-            index = self._pods_by_label[budget.namespace] = {}
-            for pod in pods:
-                for label in pod.labels.items():
-                    index.setdefault(label, []).append(pod)
-        labels = selector.match_labels.items() if selector else ()
-        fewest = min((self._pods_by_label[budget.namespace].get(label, []) for label in labels), key=len, default=None)
-        covered = (pod for pod in (pods if fewest is None else fewest) if budget.covers(pod) and not pod.finished)
-        return sorted(covered, key=lambda pod: pod.name)
-
     def _judge(self, budget: DisruptionBudget) -> Hold | None:
         """None if it allows an eviction, or will once the pods that are on their way are Ready."""
         status, budgets = budget.status, (budget,)
@@ -125,7 +105,8 @@ class _Holds:
             return None
         if not status.expected_pods:
             return Hold(budgets, Reason.UNCOUNTABLE)
-        pods = self._covered(budget)
+        covered = pods_matching(budget.namespace, budget.spec.selector, self._snapshot)
+        pods = sorted((pod for pod in covered if not pod.finished), key=lambda pod: pod.name)
         unready = [pod for pod in pods if not pod.ready]
         stuck = [pod for pod in unready if not _is_on_its_way(pod, self._snapshot)]
         if len(pods) - len(unready) > status.desired_healthy:

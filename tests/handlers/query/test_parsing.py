@@ -105,6 +105,7 @@ OTHERS = {
     "History `web`": History("web"),
     "history please": History(),
     "history last night": History(period="last night"),
+    "history last deploy": History(),
     "history yesterday": History(period="yesterday"),
     "history of web": History("web"),
     "history deploy/web": History("web"),
