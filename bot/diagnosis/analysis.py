@@ -5,7 +5,7 @@ other workloads.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from enum import Enum, auto
 from functools import cached_property
 from itertools import chain
@@ -145,10 +145,25 @@ class NodeAnalysis(Struct, frozen=True, dict=True):
         return [resource for resource, _ in lacking.most_common()]
 
     def _shortages(self, names: list[str]) -> list[tuple[Insufficient, int]]:
-        """Those of one node of each group that is alike, with the size of the group."""
-        among = set(names)
-        groups = (alike for alike in self.replay.alike if alike[0] in among)
+        """Each with the number of nodes that have its like."""
+        groups = self.alike_among(names)
         return [(short, len(alike)) for alike in groups for short in self.blockers(Insufficient, alike[:1])]
+
+    def alike_among(self, names: list[str]) -> list[list[str]]:
+        """These nodes in the replay's groups, in their order. They must make up whole groups, as the candidates do."""
+        by_first = {alike[0]: alike for alike in self.replay.alike}
+        return [by_first[name] for name in filter(by_first.__contains__, names)]
+
+    def short_only_of(self, resources: Set[str]) -> list[str]:
+        """The closest nodes that lack no resource but these."""
+        if resources >= set(self.scarce):
+            return self.closest
+        return [
+            name
+            for alike in self.alike_among(self.closest)
+            if all(short.resource in resources for short in self.blockers(Insufficient, alike[:1]))
+            for name in alike
+        ]
 
     @cached_property
     def spare(self) -> dict[str, int]:
@@ -156,7 +171,8 @@ class NodeAnalysis(Struct, frozen=True, dict=True):
         resource, columns, rows = next(iter(self.scarce), CPU), columns_of(self.snapshot), self.replay.rows
         spare = dict(zip(columns.names, columns.free(resource), strict=True))
         if self.replay.nominated:  # a blocker counts the nominated pods too
-            blockers = ((name, blocker) for name in self.candidates for blocker in rows[name])
+            promised = {pod.status.nominated_node_name for pod in self.snapshot.nominated}.intersection(self.candidates)
+            blockers = ((name, blocker) for name in promised for blocker in rows[name])
             spare |= {name: b.free for name, b in blockers if type(b) is Insufficient and b.resource == resource}
         return spare
 

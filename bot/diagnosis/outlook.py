@@ -102,7 +102,8 @@ def _being_removed(analysis: NodeAnalysis) -> bool:
     snapshot = analysis.snapshot
     if analysis.cause not in (Cause.CORDONED, Cause.UNTOLERATED_TAINT):
         return False
-    if any(is_dedicated(blocker.taint, snapshot) for blocker in analysis.blockers(Tainted, analysis.closest)):
+    one_of_each = [alike[0] for alike in analysis.alike_among(analysis.closest)]
+    if any(is_dedicated(blocker.taint, snapshot) for blocker in analysis.blockers(Tainted, one_of_each)):
         return False
     drains = Drains(snapshot)
     return all((drain := drains.of(node)) and not drain.uncordons_after for node in analysis.nodes(analysis.closest))

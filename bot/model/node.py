@@ -125,7 +125,7 @@ class NodeInfo(Struct, frozen=True, gc=False):
     leaving: tuple[Pod, ...] = ()  # terminating
     assumed: tuple[int, int] = (0, 0)  # the sum of its pods' `assumed_requests`
     lowest_priority: int = NO_PRIORITY  # of its pods
-    # `free` of the two that every pass over the nodes reads. Looking them up costs most of such a pass.
+    # Allocatable less requested. Looking these up in both dicts would cost most of a pass over the nodes.
     free_cpu: int = 0
     free_memory: int = 0
 

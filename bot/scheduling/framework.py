@@ -96,6 +96,11 @@ def variants_of(blockers: Blockers) -> tuple[Hashable, ...]:
     return (blockers[0].variant,) if len(blockers) == 1 else tuple([blocker.variant for blocker in blockers])
 
 
+def numbered(rows: Iterable[Blockers]) -> Outcomes:
+    numbers: dict[Hashable, int] = {(): 0}
+    return [numbers.setdefault(variants_of(row), len(numbers)) if row else 0 for row in rows]
+
+
 def normalized(raw: list[int], *, reverse: bool = False) -> list[int] | None:
     """As a share of the highest."""
     if not (most := max(raw)):

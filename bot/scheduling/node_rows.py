@@ -1,13 +1,13 @@
 """Every node's blockers for one pod. Most rows are never read, so nodes are grouped without making them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import repeat
 
 from bot.model.node import NodeInfo
 from bot.model.pod import Pod
 from bot.model.snapshot import Snapshot
-from bot.scheduling.framework import Blockers, Check, CrossNodeCheck, Outcomes, Plugin, variants_of
+from bot.scheduling.framework import Blockers, Check, CrossNodeCheck, Outcomes, Plugin, numbered
 from bot.scheduling.node_columns import columns_of
 from bot.scheduling.profile import PLUGINS
 
@@ -17,13 +17,13 @@ _MAX_KEPT = 64  # bounds the memory where every workload has tolerations or a se
 class NodeRows(Mapping[str, Blockers]):
     """By the node's name, in order. A node-local filter runs on a node when its row is first read.
 
-    The other filters run at once, since they change as pods are counted, and hold on to the snapshot.
+    The other filters run at once. They cannot be kept: they change as pods are counted, and refer to the snapshot.
     """
 
     def __init__(
         self, pod: Pod, snapshot: Snapshot, checks: Mapping[str, Check], given: Mapping[str, Blockers]
     ) -> None:
-        """`checks` is by the plugin's name. The rows in `given` replace those that the filters would make."""
+        """`checks` is by the plugin's name. A row in `given` replaces the filters', and has a group of its own."""
         columns = columns_of(snapshot)
         self._nodes, self._names, self._made = snapshot.nodes, columns.names, dict(given)
         self._checks: list[Check] = []
@@ -32,17 +32,17 @@ class NodeRows(Mapping[str, Blockers]):
             if (check := checks.get(plugin.name)) is None:
                 continue
             if plugin.node_local:
-                own = _local_outcomes(plugin, check, pod, snapshot)
-                self._checks += [check] if own else []
-                outcomes += own
-            elif not (isinstance(check, CrossNodeCheck) and check.idle) and any(
-                found := list(map(check, columns.nodes))
-            ):
-                self._checks.append(_recorded(dict(zip(columns.names, found, strict=True))))
-                outcomes.append(_numbered(found))
+                if own := _local_outcomes(plugin, check, pod, snapshot):
+                    self._checks.append(check)
+                    outcomes += own
+            elif not (isinstance(check, CrossNodeCheck) and check.idle):
+                found = list(map(check, columns.nodes))
+                if any(found):
+                    self._checks.append(_recorded(dict(zip(columns.names, found, strict=True))))
+                    outcomes.append(numbered(found))
         if given:
             outcomes.append(_by_name({name: number for number, name in enumerate(given, 1)}, snapshot))
-        self.alike = _alike(columns.names, outcomes)  # groups of nodes whose blockers are of the same variants
+        self.alike = _alike(columns.names, outcomes)
 
     def __getitem__(self, name: str) -> Blockers:
         row = self._made.get(name)
@@ -52,6 +52,9 @@ class NodeRows(Mapping[str, Blockers]):
                 row += check(node)
             self._made[name] = row
         return row
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._nodes
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -74,19 +77,14 @@ def _local_outcomes(plugin: Plugin, check: Check, pod: Pod, snapshot: Snapshot) 
 
 def _checked(plugin: Plugin, check: Check, snapshot: Snapshot) -> Outcomes:
     if not plugin.only_tainted_or_cordoned:
-        return _numbered(map(check, columns_of(snapshot).nodes))
+        return numbered(map(check, columns_of(snapshot).nodes))
     found = {node.name: row for node in snapshot.tainted_or_cordoned if (row := check(node))}
-    numbers = dict(zip(found, _numbered(found.values()), strict=True))
+    numbers = dict(zip(found, numbered(found.values()), strict=True))
     return _by_name(numbers, snapshot) if found else ()
 
 
 def _by_name(numbers: Mapping[str, int], snapshot: Snapshot) -> Outcomes:
     return list(map(numbers.get, columns_of(snapshot).names, repeat(0)))
-
-
-def _numbered(rows: Iterable[Blockers]) -> Outcomes:
-    numbers: dict[Hashable, int] = {(): 0}
-    return [numbers.setdefault(variants_of(row), len(numbers)) if row else 0 for row in rows]
 
 
 def _recorded(rows: Mapping[str, Blockers]) -> Check:
@@ -101,6 +99,6 @@ def _alike(names: list[str], outcomes: Sequence[Outcomes]) -> list[list[str]]:
     if not varied:
         return [names.copy()] if names else []
     groups: dict[Hashable, list[str]] = defaultdict(list)
-    for name, key in zip(names, zip(*varied, strict=True) if len(varied) > 1 else varied[0], strict=True):
+    for name, key in zip(names, zip(*varied, strict=True), strict=True):
         groups[key].append(name)
     return list(groups.values())

@@ -26,11 +26,8 @@ class Checks:
         self.by_name: dict[str, Check] = {}
         self._non_local: list[Check] = []
         for plugin in plugins:
-            if (
-                check := local.by_name.get(plugin.name)
-                if local and plugin.node_local
-                else plugin.prepare(pod, snapshot)
-            ):
+            check = local.by_name.get(plugin.name) if local and plugin.node_local else plugin.prepare(pod, snapshot)
+            if check:
                 self.by_name[plugin.name] = check
                 if not plugin.node_local:
                     self._non_local.append(check)
@@ -85,7 +82,7 @@ class Checks:
 class Replay(Struct, frozen=True):
     checks: Checks
     rows: Mapping[str, Blockers]  # the nodes that the filters ran on, by name
-    alike: list[list[str]]  # those nodes, in groups whose blockers are of the same variants
+    alike: list[list[str]]  # those nodes in groups. Within one, the blockers are of the same variants
     node_name_restriction: node_affinity.NotNamed | None  # the blocker of all other nodes
     nominated: bool  # whether any row counts a pod that is only nominated
 

@@ -1,8 +1,6 @@
 """Which nodes of a snapshot pass a pod's node-local filters. Every run on that snapshot shares the answer."""
 
-from collections.abc import Iterable
 from itertools import compress
-from operator import not_
 
 import msgspec
 from msgspec import Struct
@@ -67,10 +65,11 @@ def _feasible(pod: Pod, snapshot: Snapshot) -> list[str]:
 
 
 def _with_room_for(pod: Pod, replayed: Replayed, snapshot: Snapshot) -> list[str]:
-    names: Iterable[str] = columns_of(snapshot).names
-    if lacking := list(node_resources_fit.outcomes(pod, snapshot)):
-        names = compress(names, map(not_, map(any, zip(*lacking, strict=True)) if len(lacking) > 1 else lacking[0]))
-    return list(filter({*replayed.feasible, *replayed.short_of_room}.__contains__, names))
+    """Of the nodes where nothing but room was in the way, those where every outcome for resources is a pass."""
+    names = {*replayed.feasible, *replayed.short_of_room}
+    for outcomes in node_resources_fit.outcomes(pod, snapshot):
+        names.difference_update(compress(columns_of(snapshot).names, outcomes))
+    return sorted(names)
 
 
 def _check_every_node(pod: Pod, snapshot: Snapshot) -> list[str]:

@@ -115,7 +115,8 @@ class NodeSearch:
                 group.misses += 1
                 continue
             checks, nominees = group.checks or self._plugins.checks(group), ahead.get(node.name)
-            if blockers := checks.blockers_beside(node, nominees) if nominees else checks.non_local_blockers(node):
+            blockers = checks.blockers_beside(node, nominees) if nominees else checks.non_local_blockers(node)
+            if blockers:
                 closed = group.nodes & (bit if nominees else bit | self._closed_with(node, blockers))
                 group.nodes, group.parked, left = group.nodes ^ closed, group.parked | closed, left & ~closed
             else:

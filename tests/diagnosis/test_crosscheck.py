@@ -23,6 +23,11 @@ CHECKS = {
         "0/1 nodes are available: 1 node(s) were unschedulable.",
         "agrees",
     ),
+    "a cordon's taint without the cordon is a taint": (
+        [node("n1", cordoned=9), node("n2", taints=["node.kubernetes.io/unschedulable"])],
+        "0/2 nodes are available: 1 node(s) had untolerated taint(s), 1 node(s) were unschedulable.",
+        "agrees",
+    ),
     "but each resource": (
         [node("n1", used="4", has={"pods": "1"})],
         "0/1 nodes are available: 1 Insufficient cpu, 1 Too many pods.",

@@ -34,8 +34,8 @@ def propose(case: Case, pods: Sequence[Pod]) -> Iterator[Candidate]:
     analysis, written = case.analysis, written_spec(case)
     if not (analysis and written and {Cause.REQUEST_TOO_LARGE, Cause.INSUFFICIENT_RESOURCES} & set(case.causes)):
         return
-    resources = analysis.scarce
-    if not resources or not set(resources) <= STEP.keys():
+    resources, names = [each for each in analysis.scarce if each in STEP], analysis.short_only_of(STEP.keys())
+    if not (resources and names):
         return
     if case.owner and _overridden(case, written, resources):
         return
@@ -56,11 +56,12 @@ def propose(case: Case, pods: Sequence[Pod]) -> Iterator[Candidate]:
         return
     tried = []
     for number in dict.fromkeys((case.owner.desired if case.owner else 1, len(case.pods), 1)):
-        sizes = _to_fit(analysis, written, resources, max(number, 1))
+        sizes = _to_fit(analysis, names, written, resources, max(number, 1))
         if sizes and sizes not in tried and all(size >= usage.get(key, 0) for key, size in sizes.items()):
             tried.append(sizes)
     for sizes in reversed(tried):  # of equals, the smallest cut wins
-        risk = " A pod that uses more memory than it requests is evicted first." if MEMORY in resources else ""
+        cuts_memory = any(resource == MEMORY for _, resource in sizes)
+        risk = " A pod that uses more memory than it requests is evicted first." if cuts_memory else ""
         yield _candidate(case, written, sizes, STOPGAP + risk)
 
 
@@ -70,13 +71,13 @@ def _overridden(case: Case, written: PodSpec, resources: list[str]) -> bool:
     return any(resource in requests for requests in forced.values() for resource in resources)
 
 
-def _to_fit(analysis: NodeAnalysis, written: PodSpec, resources: list[str], number: int) -> Sizes:
+def _to_fit(analysis: NodeAnalysis, names: list[str], written: PodSpec, resources: list[str], number: int) -> Sizes:
     pod, snapshot, asked = analysis.pod, analysis.snapshot, analysis.asked
 
     def fitting_share(node: NodeInfo) -> float:
         return min(node.free(resource) / asked[resource] for resource in resources)
 
-    nodes = nlargest(number, analysis.roomiest(analysis.closest, MAX_NODES), key=fitting_share)
+    nodes = nlargest(number, analysis.roomiest(names, MAX_NODES), key=fitting_share)
     sizes: Sizes = {}
     for resource in resources:
         splits = range(1, min(number, MAX_PER_NODE) + 1)

@@ -1,5 +1,6 @@
 """Uncordon the fewest healthy nodes that place the most pods, and none that something is draining."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from datetime import timedelta
@@ -167,12 +168,17 @@ def fewest(worth_trying: list[NodeInfo], attempt: Try) -> list[NodeInfo]:
     def trial_of(nodes: list[NodeInfo], at_least: int) -> FixTrial:
         return attempt([Uncordon(info.node) for info in nodes], at_least)
 
+    def all_place_none() -> bool:
+        """As when other waiting pods take all the room. One policy shows it, so no more are asked for."""
+        trial = trial_of(options, sys.maxsize)
+        return trial.finished and trial.after.short >= trial.before.short
+
     best, chosen = 0, []
     for size in sorted({min(size, len(options)) for size in (1, 2, 3, 5, 8, MAX_TARGETS)} - {0}):
         trial = trial_of(options[:size], best + 1)
         if trial.clears > best:
             best, chosen = trial.clears, options[:size]
-        if not (trial.finished and trial.after.short):
+        if not (trial.finished and trial.after.short) or (size == 1 < len(options) and not best and all_place_none()):
             break
     # A node can bring in a lagging domain, and so undo what another does.
     chosen = chosen or next(([node] for node in options[1:] if trial_of([node], 1).clears > 0), [])

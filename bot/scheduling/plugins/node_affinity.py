@@ -62,6 +62,7 @@ def prepare(pod: Pod, snapshot: Snapshot) -> Check | None:
 
 
 def outcomes(pod: Pod, snapshot: Snapshot) -> Iterator[Outcomes]:
+    """Where `check` fails, without making a blocker for each node."""
     wanted, required = pod.spec.node_selector.items(), pod.spec.node_affinity
     yield [
         not (wanted <= node.labels.items() and (required is None or required.matches(node.labels, node.name)))

@@ -20,7 +20,7 @@ from bot.scheduling.framework import (
     Score,
     ScorePlugin,
     Trait,
-    variants_of,
+    numbered,
 )
 from bot.scheduling.node_columns import columns_of
 
@@ -98,9 +98,10 @@ def outcomes(pod: Pod, snapshot: Snapshot) -> Iterator[Outcomes]:
         if value > min(spare := columns.free(resource), default=value):
             totals = columns.allocatable(resource)
             # Which variant of shortage it is depends only on the node's size.
-            variants = {total: variants_of(_shortage(resource, value, 0, total, served)) for total in set(totals)}
-            numbers: dict[Hashable, int] = {(): 0}
-            by_size = {total: numbers.setdefault(own, len(numbers)) for total, own in variants.items()}
+            sizes = list(set(totals))
+            by_size = dict(
+                zip(sizes, numbered(_shortage(resource, value, 0, size, served) for size in sizes), strict=True)
+            )
             yield [by_size[total] if value > free else 0 for free, total in zip(spare, totals, strict=True)]
 
 

@@ -73,6 +73,7 @@ def _hash_of(template: Template) -> str:
 
 
 def _new_uids(pods: Sequence[Pod]) -> Iterator[str]:
+    """A generator, so that a controller that makes no pod never reads its pods' UIDs."""
     taken = {pod.uid for pod in pods}  # an earlier run may have made some of them
     yield from (uid for number in serial_numbers(1) if (uid := f"simulated-{number}") not in taken)
 

@@ -82,6 +82,11 @@ FEWEST = {
     "the one that is large enough": ([cordoned("n1"), cordoned("n2", cpu="8"), deployment(pending=6)], "n2", 6),
     "two of three": ([cordoned("n1"), cordoned("n2"), cordoned("n3"), deployment(pending=5)], "n1 n2", 5),
     "four of six": ([[cordoned(f"n{i}", cpu="1") for i in range(6)], deployment(pending=4)], "n0 n1 n2 n3", 4),
+    "one more for a pod that goes first": (
+        [[cordoned(f"n{i}") for i in range(4)], deployment(), pod("batch/vip", "4", priority=9)],
+        "n0 n1",
+        1,
+    ),
     "all that there is": ([cordoned("n1"), deployment(pending=20)], "n1", 4),
     "not one that is being drained": (
         [cordoned("n1", labels={BALANCERS: "true"}), cordoned("n2"), deployment(pending=8)],
