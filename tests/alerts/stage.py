@@ -12,7 +12,7 @@ from bot.alerts.lifecycle import may_end, snooze, step
 from bot.alerts.routing import fallback_channels
 from bot.alerts.state import State
 from bot.cluster.state import StateStore, decode, encode
-from bot.config import ChannelScope, SlackConfig, WatchdogConfig
+from bot.config import ChannelScope, Route, SlackConfig, WatchdogConfig
 from bot.model.cause import Cause, Outlook
 from bot.model.diagnosis import Finding, Root
 from bot.model.snapshot import Site, Snapshot
@@ -34,6 +34,7 @@ from tests.rig.slack_message import pings, plain_text
 START = datetime(2026, 3, 1, 3, tzinfo=UTC)
 CORDON = Root("cordoned", "Nodes are cordoned")
 FULL = Root("full:general", "pool=general is full")
+TO_C2 = (Route(namespaces=("shop",), channel="C2"),)
 
 
 def finding(name="web", since=START, cause=Cause.INSUFFICIENT_RESOURCES, pods=3, **fields):
@@ -146,6 +147,14 @@ class Stage:
         self.orphans = Orphans(earlier, self.config)
         self.continuous, self.view, self.state = False, None, State()
 
+    def restart_from(self, stored):
+        """As a replica that finds this text in the ConfigMap: an earlier state, or none."""
+        self.config_map.text = stored
+        self.restart()
+
+    def lose_state(self):
+        self.restart_from("")
+
     @property
     def now(self):
         return self.snapshot.now
@@ -182,3 +191,14 @@ class Stage:
 
 def is_open(parent):
     return any(mark in parent.text for mark in "⏸🟠🔴")
+
+
+def raising(error, times=1000, only=None):
+    """A hook for the stage's Slack or ConfigMap that fails so many times, in the channel `only` or in any."""
+    left = [error] * times
+
+    def fail(channel, *_):
+        if left and only in (None, channel):
+            raise left.pop()
+
+    return fail

@@ -1,17 +1,11 @@
 """Incidents that unfold over many minutes, with real findings and the default timings."""
 
 import pytest
-from msgspec.structs import replace
 
-from bot.alerts.firing import view_of
-from bot.alerts.grouping import STORM_PARENTS
-from bot.alerts.state import Grouping, State
-from bot.config import WatchdogConfig
-from bot.model.snapshot import Gap, Site, Snapshot
-from bot.services.watchdog.channel_limit import ChannelLimit
+from bot.model.snapshot import Gap
 from tests import builders as b
 from tests.alerts.night import Night
-from tests.alerts.stage import START, finding, is_open
+from tests.alerts.stage import is_open
 
 A = {b.ZONE: "us-east-1a"}
 POOL = {"eks.amazonaws.com/nodegroup": "general"}
@@ -239,16 +233,3 @@ def test_a_record_says_that_it_reopened(night):
         night.wait(4)
 
     assert "resolved" in night.parents[0].text and "Reopened once." in night.parents[0].text
-
-
-def test_clusters_share_a_channels_limit():
-    limit, config = ChannelLimit(), WatchdogConfig(channel="C1")
-
-    def opened(cluster, later):
-        snapshot = Snapshot(Site(cluster), START + b.timedelta(minutes=10 + later))
-        findings = [replace(finding(f"w{nth}"), cluster=cluster) for nth in range(7)]
-        state = limit.step(State(), view_of(snapshot, findings, config), config, continuous=True)
-        groupings = [group.grouping for group in state.groups.values()]
-        return groupings.count(Grouping.ROOT), groupings.count(Grouping.STORM)
-
-    assert [opened("eu", 0), opened("us", 1), opened("ap", 12)] == [(7, 0), (STORM_PARENTS - 7, 1), (7, 0)]

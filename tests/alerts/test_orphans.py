@@ -9,13 +9,7 @@ from bot.model.kinds import Kind
 from bot.model.snapshot import Gap
 from bot.slack.errors import CannotPost, MaybePosted, SlackFailure
 from bot.slack.history import Tag
-from tests.alerts.stage import CORDON, Stage, finding, is_open
-from tests.alerts.test_delivery import TO_C2, raising
-
-
-def lose_the_record(stage, stored=""):
-    stage.config_map.text = stored
-    stage.restart()
+from tests.alerts.stage import CORDON, TO_C2, Stage, finding, is_open, raising
 
 
 def marks(stage):
@@ -26,7 +20,7 @@ def marks(stage):
 def test_an_orphan_is_closed_keeps_what_it_said_and_claims_no_recovery(routes):
     stage = Stage(routes=routes, mention="S1")
     stage.run(6, finding())
-    lose_the_record(stage)
+    stage.lose_state()
 
     stage.run(3)
     assert marks(stage) == ["🟠"]
@@ -55,7 +49,7 @@ def test_an_orphan_stays_open_for_a_subject_that_joined_it_later():
     stage = Stage(mention="S1")
     stage.run(6, finding(root=CORDON))
     stage.run(11, finding(root=CORDON), db := finding("db", root=CORDON))
-    lose_the_record(stage)
+    stage.lose_state()
 
     stage.run(40, db)
     assert is_open(stage.parents[0])
@@ -68,7 +62,7 @@ def test_an_orphan_stays_open_for_a_subject_that_joined_it_later():
 def test_no_orphan_is_closed_on_a_stale_cache(kind):
     stage = Stage()
     stage.run(6, finding())
-    lose_the_record(stage)
+    stage.lose_state()
     stage.tick()
 
     stage.run(10, gaps={kind: Gap.STALE})
@@ -84,7 +78,7 @@ def test_where_edits_are_closed_each_end_is_said_once():
     stage.run(4, finding())
 
     for _ in range(3):
-        lose_the_record(stage)
+        stage.lose_state()
         stage.run(70)
 
     assert [reply.text[0] for reply in stage.replies if reply.broadcast] == ["✅", "⏹"]
@@ -97,7 +91,7 @@ def test_a_parent_that_only_a_dead_replica_knew_to_have_reopened_is_resolved_aga
     stored = stage.config_map.text
     stage.run(1, finding())
     assert marks(stage) == ["🟠"]
-    lose_the_record(stage, stored)
+    stage.restart_from(stored)
 
     stage.run(5)
 
@@ -119,7 +113,7 @@ def test_a_parent_whose_channel_refused_its_end_is_closed_once_the_channel_is_ba
 def test_a_search_that_fails_is_tried_again():
     stage = Stage()
     stage.run(6, finding())
-    lose_the_record(stage)
+    stage.lose_state()
     search, stage.slack.own_posts = stage.slack.own_posts, raising(MaybePosted("500"))
     stage.tick()
     stage.slack.own_posts = search
@@ -154,7 +148,7 @@ def test_an_earlier_releases_parent_with_no_record_may_be_another_installations(
     stage = Stage()
     stage.run(6, finding())
     as_an_earlier_release_posted_it(stage.parents[0])
-    lose_the_record(stage)
+    stage.lose_state()
 
     stage.run(10)
 
@@ -177,7 +171,7 @@ def test_an_earlier_releases_parent_is_known_by_the_history():
 def test_an_orphan_stays_open_while_its_subject_waits_and_is_ignored():
     stage = Stage()
     stage.run(6, finding())
-    lose_the_record(stage)
+    stage.lose_state()
 
     stage.run(10, finding(queued=True))
 

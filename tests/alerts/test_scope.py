@@ -8,8 +8,7 @@ from bot.model.diagnosis import Root
 from bot.model.sentences import HIDDEN
 from bot.slack.errors import CannotPost, NotSent
 from tests.alerts import objects
-from tests.alerts.stage import CORDON, Stage, finding
-from tests.alerts.test_delivery import raising
+from tests.alerts.stage import CORDON, Stage, finding, raising
 from tests.builders import make
 
 TO_C2 = (Route(channel="C2"),)

@@ -101,8 +101,7 @@ def test_an_old_button_passes_the_check_at_its_click(text, things):
 def test_an_open_alert_goes_on_with_no_repeat_and_ends_with_what_is_true(version, minutes, image, said):
     stage = opened()
     posted = list(stage.slack.said)
-    stage.config_map.text = sample(version)
-    stage.restart()
+    stage.restart_from(sample(version))
 
     stage.run(minutes, WAITING)
     assert list(stage.slack.said) == posted
@@ -124,8 +123,7 @@ def test_format_3_is_written_as_its_samples_are(name):
 @pytest.mark.parametrize(("serving", "later", "pages"), [(0, 0, 0), (2, 2, 0), (2, 0, 1)])
 def test_an_old_alert_escalates_only_for_what_happens_after_the_upgrade(serving, later, pages):
     stage = opened()
-    stage.config_map.text = sample(1)
-    stage.restart()
+    stage.restart_from(sample(1))
 
     stage.tick(replace(WAITING, serving=serving))
     stage.run(5, replace(WAITING, serving=later))

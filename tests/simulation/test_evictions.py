@@ -7,7 +7,7 @@ from bot.simulation.cluster import Cluster
 from bot.simulation.evictions import Evictions
 from bot.simulation.policy import ROOMIEST
 from tests.builders import budget, cluster, condition, deployment, make, node, owned_by, pod, spec
-from tests.simulation.runs import AMPLE, WEB, go_on, scale, with_pods
+from tests.simulation.runs import AMPLE, with_pods
 
 FIRST = "web-new-0"
 UNREADY = {"conditions": [condition("Ready", "False")]}
@@ -57,11 +57,3 @@ def test_a_budget_is_won_back_when_the_replacement_is_ready():
     assert evictions.denial(second)
     simulated.run_until_stable()
     assert not evictions.denial(second)
-
-
-def test_a_replica_set_scales_down_where_its_pods_are_doubled():
-    snapshot = cluster(node("n1"), node("n2"), deployment(pending=0, on=["n1", "n2", "n2"]))
-
-    after = go_on(snapshot, WEB, scale(2)).snapshot
-
-    assert [len(each.pods) for each in after.nodes.values()] == [1, 1]

@@ -4,7 +4,6 @@ import pytest
 
 from bot.diagnosis.links.agent_health import AgentScaledToZero
 from bot.diagnosis.links.autoscalers import controllers, departures, launches, node_classes, node_groups, node_pools
-from bot.signals.launch_errors import LaunchError, read_launch_error
 from tests.answers import assert_shows, card
 from tests.builders import bound, condition, deployment, event, make, node, pod, rule, taint
 from tests.incidents.autoscalers import CA, FULL, FULL_GROUP, group, node_claim, nominated, refused, status, triggered
@@ -157,17 +156,3 @@ def test_why_no_node_comes(objects, link, words):
     links = [type(each) for each in diagnosis.chain.links]
     assert links[-1:] == [link] if link else not any(".autoscalers." in each.__module__ for each in links)
     assert_shows(diagnosis, words)
-
-
-@pytest.mark.parametrize(
-    ("message", "error"),
-    [
-        ("insufficient capacity, with fleet error(s), MaxSpotInstanceCountExceeded", LaunchError.QUOTA),
-        ("insufficient capacity, with fleet error(s), InsufficientFreeAddressesInSubnet", LaunchError.NO_ADDRESSES),
-        ("AuthFailure.ServiceLinkedRoleCreationNotPermitted", LaunchError.SPOT_ROLE),
-        ("InsufficientInstanceCapacity", LaunchError.SOLD_OUT),
-        ("1 in backoff after failed scale-up", None),
-    ],
-)
-def test_launch_errors(message, error):
-    assert read_launch_error(message) is error

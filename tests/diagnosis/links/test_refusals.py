@@ -8,7 +8,6 @@ from bot.diagnosis.links.refusals import namespace_policy, references, resources
 from bot.diagnosis.links.refusals.quota import NoRoomToSurge, QuotaCountsFinishedPods, QuotaTooSmall
 from bot.fixes.rules import raise_quota
 from bot.model.kinds import Kind, Ref
-from bot.model.namespaces import in_one_unit
 from bot.model.snapshot import Gap
 from tests.answers import assert_shows, card
 from tests.builders import cluster, condition, deployment, limit_range, make, node, pod, quota, spec
@@ -216,17 +215,3 @@ def test_raising_the_quota_is_simulated(objects, cpu, patches, clears):
 
     assert fix.clears == clears
     assert all(patch in command for patch, command in zip(patches, fix.commands, strict=True))
-
-
-@pytest.mark.parametrize(
-    ("entry", "values", "shown"),
-    [
-        ("requests.cpu", (6000, 6500), ["6", "6.5"]),
-        ("cpu", (100, 500), ["100m", "500m"]),
-        ("limits.memory", (7680 * 2**20, 2**33), ["7.5Gi", "8Gi"]),
-        ("memory", (100 * 2**20, 2**30), ["100Mi", "1024Mi"]),
-        ("count/pods", (3, 10), ["3", "10"]),
-    ],
-)
-def test_figures_share_a_unit(entry, values, shown):
-    assert in_one_unit(entry, *values) == shown

@@ -15,8 +15,7 @@ from bot.services.watchdog import messages
 from bot.services.watchdog.card_worker import CardWorker
 from bot.services.watchdog.messages import MessageBuilder
 from bot.slack.errors import MaybePosted
-from tests.alerts.stage import CORDON, Stage, finding
-from tests.alerts.test_delivery import raising
+from tests.alerts.stage import CORDON, Stage, finding, raising
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.model.pod import Pod
-from tests.builders import deployment, node, pod, spec, unstarted
+from tests.builders import cluster, deployment, node, pod, spec, unstarted
 from tests.simulation.runs import (
     TOO_LARGE,
     WEB,
@@ -131,3 +131,11 @@ def test_the_oldest_revision_is_scaled_down_first():
     result = simulate([ROOMY, halfway], WEB, request(TOO_LARGE))
 
     assert revisions_of(result, WEB) == ["new", "new", "old", "simulated"]
+
+
+def test_a_replica_set_scales_down_where_its_pods_are_doubled():
+    snapshot = cluster(node("n1"), node("n2"), deployment(pending=0, on=["n1", "n2", "n2"]))
+
+    after = go_on(snapshot, WEB, scale(2)).snapshot
+
+    assert [len(each.pods) for each in after.nodes.values()] == [1, 1]
