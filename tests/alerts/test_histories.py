@@ -54,7 +54,7 @@ class History:
 
         return fail
 
-    def stir(self):
+    def change_at_random(self):
         dice, now = self.random, self.stage.now
         chosen = dice.sample(WORKLOADS, dice.choice((0, 0, 0, 1, 1, 2, 8)))
         problem = dice.choice((*PROBLEMS, None, None, None, None))
@@ -119,7 +119,7 @@ def test_no_alert_is_lost_repeated_or_falsely_resolved(seed, cramped, monkeypatc
     history = History(seed)
     stage = history.stage
     for _ in range(200):
-        history.stir()
+        history.change_at_random()
         history.tick()
 
     history.faulty = history.pods_unknown = False

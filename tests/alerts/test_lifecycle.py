@@ -79,14 +79,14 @@ def test_one_root_is_one_parent_with_the_worst_first_also_across_ticks():
 
     stage.run(16, web, api, finding("db", root=FULL))
 
-    folded, single = sorted((parent.text for parent in stage.parents), key=len, reverse=True)
-    assert "6 pods of 2 workloads Pending" in folded and "Nodes are cordoned." in folded
-    assert folded.index("shop/api: 1 of 5 serving") < folded.index("shop/web: 2 of 5 serving")
+    grouped, single = sorted((parent.text for parent in stage.parents), key=len, reverse=True)
+    assert "6 pods of 2 workloads Pending" in grouped and "Nodes are cordoned." in grouped
+    assert grouped.index("shop/api: 1 of 5 serving") < grouped.index("shop/web: 2 of 5 serving")
     assert "shop/db is degraded: 2 of 5 serving, 3 Pending for 15 min" in single
     assert [(reply.text, reply.broadcast) for reply in stage.replies] == [("Now also Pending: shop/api.", False)]
 
 
-def test_a_root_is_not_folded_across_channels():
+def test_a_root_is_not_grouped_across_channels():
     stage = Stage(routes=(Route(namespaces=("bank",), channel="C2"),))
 
     stage.run(6, finding(root=CORDON), finding(namespace="bank", root=CORDON))

@@ -74,7 +74,7 @@ def test_only_the_same_incident_reopens_a_thread(first, second, reopens):
 
 
 @pytest.fixture(scope="module")
-def night():
+def two_ended():
     stage = Stage(interval=timedelta(minutes=1))
     stage.run(10, *(finding(f"w{i:02}", root=CORDON, serving=min(i, 1)) for i in range(30)))
     stage.run(60)
@@ -83,8 +83,8 @@ def night():
     return stage
 
 
-def test_the_history_survives_a_restart_and_is_newest_first(night):
-    message = history(incidents(night).past("C1", "", everything), "", everything)
+def test_the_history_survives_a_restart_and_is_newest_first(two_ended):
+    message = history(incidents(two_ended).past("C1", "", everything), "", everything)
 
     assert lines(message) == [
         "2 past incidents in this channel, within 30 days",
@@ -98,14 +98,14 @@ def test_the_history_survives_a_restart_and_is_newest_first(night):
 
 
 @pytest.mark.parametrize(("name", "subjects"), [("pay", 1), ("bank", 1), ("w29", 30), ("shop/w29", 30), ("shop", 30)])
-def test_the_history_of_a_name(night, name, subjects):
-    assert [each.incident.summary.subjects for each in incidents(night).past("C1", name, everything)] == [subjects]
+def test_the_history_of_a_name(two_ended, name, subjects):
+    assert [each.incident.summary.subjects for each in incidents(two_ended).past("C1", name, everything)] == [subjects]
 
 
 @pytest.mark.parametrize(("channel", "name"), [("C2", ""), ("C1", "w99"), ("C1", "bank/w01"), ("C1", "pay")])
-def test_another_channel_name_or_scope_has_none(night, channel, name):
+def test_another_channel_name_or_scope_has_none(two_ended, channel, name):
     with pytest.raises(NotPending, match="no record"):
-        incidents(night).past(channel, name, "shop".__eq__)
+        incidents(two_ended).past(channel, name, "shop".__eq__)
 
 
 def test_the_history_is_bounded_in_count_size_and_age(monkeypatch):

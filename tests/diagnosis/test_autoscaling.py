@@ -24,7 +24,7 @@ def test_a_node_claim_that_we_may_not_read_is_not_gone():
     assert card(FULL, nominated(), gaps={"NodeClaim": Gap.FORBIDDEN}).finding.autoscaler == "scaling-up"
 
 
-def test_a_pool_at_zero_is_no_slip_in_the_selector():
+def test_a_pool_at_zero_is_no_typo_in_the_selector():
     nodes = [node("n1", labels={"karpenter.sh/nodepool": "spot-a"}), node_pool("spot-b")]
 
     diagnosis = card(nodes, deployment(spec(nodeSelector={"karpenter.sh/nodepool": "spot-b"})))

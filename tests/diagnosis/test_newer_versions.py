@@ -63,7 +63,7 @@ def test_a_range_is_never_advised_away(value):
     assert_shows(diagnosis, [f"sla above {value}"])
 
 
-def test_a_range_with_the_wrong_effect_is_a_slip():
+def test_a_range_with_the_wrong_effect_is_corrected():
     diagnosis = card(node("n1", taints=["sla=999"]), deployment(spec(**above("950", effect="NoExecute"))))
 
     assert evidence(diagnosis, TolerationMisses)
@@ -227,7 +227,7 @@ def test_a_newer_scheduler_is_not_overruled():
     assert_holds(diagnosis, Like(SchedulerSays), NewerVersion(NEWER))
 
 
-def test_nor_is_a_nominees_old_refusal_taken_for_a_new_rule():
+def test_a_nominees_old_refusal_is_not_taken_for_a_new_rule():
     assert_holds(card(node("n1"), pod(status=NOMINATED), version=NEWER), NextInLine("n1"))
 
 

@@ -58,7 +58,7 @@ FOUND = {
 REFUSED = {
     "two namespaces": (Question("cart"), Refusal, "blog.*shop"),
     "a shared prefix": (Question("we", "shop"), Refusal, "web .*web-admin"),
-    "a slip": (Question("serach", "shop"), NoSuchName, "Did you mean search"),
+    "a typo": (Question("serach", "shop"), NoSuchName, "Did you mean search"),
     "a name that runs on": (Question("web-canary", "shop"), NoSuchName, "Did you mean web"),
     "an ordinal, which only a StatefulSet gives": (Question("cart-2", "shop"), NoSuchName, "Did you mean cart"),
     "a pod that is gone from a healthy workload": (Question("calm-7d9f8c6b5-x2k4z"), NotPending, "is gone.*1 of 1"),

@@ -101,11 +101,11 @@ def test_a_waiting_daemon_set_would_take_a_new_nodes_room():
     assert_shows(beside_a_waiting_daemon("3"), ["More nodes would not help"])
 
 
-def test_or_a_part_of_it():
+def test_a_waiting_daemon_set_would_take_part_of_a_new_nodes_room():
     assert [each.count for each in fix_of(beside_a_waiting_daemon("1"), "add-nodes").add_nodes] == [2]
 
 
-def test_but_not_from_a_pod_that_outranks_it():
+def test_a_waiting_daemon_set_takes_no_room_from_a_pod_that_outranks_it():
     assert_shows(beside_a_waiting_daemon("3", priority=10), ["!would not help"])
 
 

@@ -90,7 +90,7 @@ CASES = {
         DRAIN,
         "unsafe",
     ),
-    "a waiting pod is free to preempt once its foe has left": (in_zones(priority=9), DRAIN, "unsafe"),
+    "a waiting pod is free to preempt once the pod that it avoids has left": (in_zones(priority=9), DRAIN, "unsafe"),
     "not with no priority": (in_zones(), DRAIN, "safe"),
     "a waiting StatefulSet brings its other members": (
         [

@@ -55,7 +55,7 @@ def test_harm_in_a_worst_order_is_not_certain_if_the_usual_order_was_cut_short(m
     assert (found.verdict, [each.certain for each in found.problems]) == ("risky", [False])
 
 
-def test_it_is_also_applied_last():
+def test_the_workload_that_is_hardest_to_place_is_also_applied_last():
     found = forecast(cluster(NODES[1:]), Apply(tuple(each[0] for each in workloads(HARD["large"], pending=1))))
 
     assert (found.verdict, [each.workload.name for each in found.problems]) == ("risky", ["hard"])

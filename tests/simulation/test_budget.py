@@ -59,7 +59,7 @@ def test_a_card_that_is_cut_short_says_so_and_claims_nothing(monkeypatch):
     assert any("too large to try every fix" in str(warning.describe()) for warning in diagnosis.warnings)
 
 
-def test_so_does_a_count_of_nodes(monkeypatch):
+def test_a_count_of_nodes_that_is_cut_short_says_so_and_claims_nothing(monkeypatch):
     monkeypatch.setattr(add_nodes, "BUDGET", 500)
 
     diagnosis = card(node("n1", used="4"), deployment(pending=40))

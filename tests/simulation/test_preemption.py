@@ -94,9 +94,9 @@ def test_a_pod_waits_for_a_victim_that_is_still_stopping():
     assert result.snapshot.get(Pod, "shop", "vip").status.nominated_node_name == "n1"
 
 
-def test_a_rival_that_nobody_asked_about_preempts_on_an_uncordoned_node():
-    things = [node("n1", cordoned=60), running("a", "3"), pod("rival", "4", priority=100), deployment(spec("1"))]
+def test_a_competitor_that_nobody_asked_about_preempts_on_an_uncordoned_node():
+    things = [node("n1", cordoned=60), running("a", "3"), pod("competitor", "4", priority=100), deployment(spec("1"))]
 
     result = simulate(things, WEB, uncordon("n1"))
 
-    assert result.bindings == {"shop/rival": "n1"}
+    assert result.bindings == {"shop/competitor": "n1"}

@@ -30,33 +30,40 @@ CORDONED = node("n1", "1", cordoned=60)
 NOMINATED = {"nominatedNodeName": "n1"}
 
 # name: (the other waiting pod, whether the followed one gets the node)
-RIVALS = {
-    "a higher priority goes first": (pod("rival", priority=10), False),
-    "a lower one does not": (pod("rival", priority=-10), True),
-    "an equal one may": (pod("rival", "900m"), False),
-    "one that is too large takes nothing": (pod("rival", "2", priority=10), True),
-    "nor one that is gated": (pod("rival", priority=10, schedulingGates=[{"name": "x"}]), True),
-    "nor one that selects other nodes": (pod("rival", priority=10, nodeSelector={"a": "b"}), True),
-    "a nominee holds room even if it cannot take it": (pod("rival", nodeSelector={"a": "b"}, status=NOMINATED), False),
-    "but not against a higher priority": (pod("rival", priority=-10, status=NOMINATED), True),
+COMPETITORS = {
+    "a higher priority goes first": (pod("competitor", priority=10), False),
+    "a lower one does not": (pod("competitor", priority=-10), True),
+    "an equal one may": (pod("competitor", "900m"), False),
+    "one that is too large takes nothing": (pod("competitor", "2", priority=10), True),
+    "nor one that is gated": (pod("competitor", priority=10, schedulingGates=[{"name": "x"}]), True),
+    "nor one that selects other nodes": (pod("competitor", priority=10, nodeSelector={"a": "b"}), True),
+    "a nominee holds room even if it cannot take it": (
+        pod("competitor", nodeSelector={"a": "b"}, status=NOMINATED),
+        False,
+    ),
+    "but not against a higher priority": (pod("competitor", priority=-10, status=NOMINATED), True),
 }
 
 
-@pytest.mark.parametrize(("rival", "placed"), RIVALS.values(), ids=list(RIVALS))
-def test_who_gets_new_room(rival, placed):
-    assert ("shop/web-new-0" in simulate([CORDONED, rival, deployment()], WEB, uncordon("n1")).bindings) == placed
+@pytest.mark.parametrize(("competitor", "placed"), COMPETITORS.values(), ids=list(COMPETITORS))
+def test_who_gets_new_room(competitor, placed):
+    assert ("shop/web-new-0" in simulate([CORDONED, competitor, deployment()], WEB, uncordon("n1")).bindings) == placed
 
 
 def test_a_nominee_takes_its_own_node():
-    things = [CORDONED, node("n2", "64", cordoned=60), pod("rival", status=NOMINATED), deployment()]
+    things = [CORDONED, node("n2", "64", cordoned=60), pod("competitor", status=NOMINATED), deployment()]
 
-    assert simulate(things, WEB, uncordon("n1"), uncordon("n2")).bindings["shop/rival"] == "n1"
+    assert simulate(things, WEB, uncordon("n1"), uncordon("n2")).bindings["shop/competitor"] == "n1"
 
 
 def test_room_is_free_again_once_its_nominee_has_gone():
-    rival = pod("rival", nodeSelector={"a": "b"}, status=NOMINATED)
+    competitor = pod("competitor", nodeSelector={"a": "b"}, status=NOMINATED)
 
-    assert counts(simulate([node("n1", "1"), rival, deployment()], WEB, delete_at_rest("rival")), WEB) == (1, 0, 0)
+    assert counts(simulate([node("n1", "1"), competitor, deployment()], WEB, delete_at_rest("competitor")), WEB) == (
+        1,
+        0,
+        0,
+    )
 
 
 def spread_out(name, pending, **more):
@@ -72,7 +79,7 @@ def test_a_zone_opens_again_when_the_minimum_rises():
     assert counts(simulate([ZONES, spread_out("web", 10)], WEB, uncordon("n2")), WEB) == (9, 2, 0)
 
 
-def test_it_opens_for_a_rival_too_which_then_takes_all_the_new_room():
+def test_it_opens_for_a_competitor_too_which_then_takes_all_the_new_room():
     result = simulate([ZONES, spread_out("web", 1), spread_out("api", 10, priority=10)], WEB, uncordon("n2"))
 
     assert counts(result, WEB) == (1, 1, 0)

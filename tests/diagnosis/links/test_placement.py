@@ -385,7 +385,7 @@ NEAR_MISSES = {
         ["!maxUnavailable"],
     ),
     "replicas lack room, rollout or not": ([A, deployment(spec("3"), old=spec("3"), old_on=["n1"], replicas=2)], []),
-    "a slip is no rename": ([node("n1", labels={"pool": "general"}), selecting({"pool": "generl"})], ["!Drop"]),
+    "a typo is no rename": ([node("n1", labels={"pool": "general"}), selecting({"pool": "generl"})], ["!Drop"]),
     "a NodePool may bring the label": ([A, make("NodePool", "default"), selecting({"tier": "gold"})], ["!Drop"]),
     "an agent sets the label": ([A, selecting({"example.com/gpu": "true"})], ["!kubectl label", "!Drop"]),
     "another team's taint": ([node("n1", taints=["team=ml"]), tolerating(key="team", value="web")], ["!/tolerations"]),

@@ -206,7 +206,7 @@ def test_a_right_edit_is_shown_though_room_is_lacking_too():
     assert_shows(card(full_pool, deployment(spec(nodeSelector={"pool": "generl"}))), ["/nodeSelector/pool"])
 
 
-def test_a_slip_is_shown_whatever_the_replicas():
+def test_a_typo_is_shown_whatever_the_replicas():
     for workload in (
         deployment(spec("500"), replicas=20_000),
         stateful_set(spec("500"), replicas=20_000, podManagementPolicy="Parallel"),

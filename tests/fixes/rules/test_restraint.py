@@ -35,14 +35,14 @@ NOT_OFFERED = {
         ],
         "/tolerations",
     ),
-    "another architecture is no slip": (
+    "another architecture is no typo": (
         [
             node("n1", labels={"kubernetes.io/arch": "amd64"}),
             deployment(spec(nodeSelector={"kubernetes.io/arch": "arm64"})),
         ],
         "kubectl patch",
     ),
-    "another environment is no slip": (
+    "another environment is no typo": (
         [node("n1", labels={"env": "nonprod"}), deployment(spec(nodeSelector={"env": "prod"}))],
         "kubectl patch",
     ),

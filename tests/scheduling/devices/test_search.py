@@ -27,16 +27,18 @@ def test_it_finds_a_valid_choice_exactly_if_there_is_one():
             )
             for _ in range(r.randint(1, 3))
         )
-        ways = [[(s, own) for s in slots for own in combinations(members(s.devices), s.number)] for slots in requests]
+        assignments = [
+            [(s, own) for s in slots for own in combinations(members(s.devices), s.number)] for slots in requests
+        ]
 
         choice, gave_up = solve(requests, constraints)
 
         assert not gave_up
-        assert (choice is not None) == any(holds(picked, constraints) for picked in product(*ways))
+        assert (choice is not None) == any(holds(picked, constraints) for picked in product(*assignments))
         if choice:
             picked = [(slots[index], (*members(own),)) for slots, (index, own) in zip(requests, choice, strict=True)]
             assert holds(picked, constraints)
-            assert all(each in own for each, own in zip(picked, ways, strict=True))
+            assert all(each in own for each, own in zip(picked, assignments, strict=True))
             solved += 1
     assert 100 < solved < 360
 

@@ -89,7 +89,7 @@ PLACES = {
     "a namesake elsewhere is another claim": ([ONE_POD, pod("team/other", on="a1", claims=["data"])], "a1 b1"),
     "ReadWriteOnce is not checked": ([bound(), user_of("data")], "a1 b1"),
 }
-FLAWS = {
+FAULTS = {
     "no claim": ([], PvcFault.MISSING),
     "being deleted": ([claim(meta={"deletionTimestamp": ago(1)})], PvcFault.DELETING),
     "its volume is gone": (bound()[:1], PvcFault.LOST),
@@ -116,16 +116,16 @@ def test_places(objects, nodes):
     assert fitting(NODES, objects, pod(claims=["data"])) == nodes.split()
 
 
-@pytest.mark.parametrize(("objects", "fault"), FLAWS.values(), ids=list(FLAWS))
+@pytest.mark.parametrize(("objects", "fault"), FAULTS.values(), ids=list(FAULTS))
 def test_claims_that_no_node_can_help(objects, fault):
     assert [bad.fault for bad in pvcs_of(pod(claims=["data"]), cluster(objects)).unusable] == [fault]
 
 
-@pytest.mark.parametrize(("objects", "flaws"), EPHEMERAL.values(), ids=list(EPHEMERAL))
-def test_ephemeral_claims(objects, flaws):
+@pytest.mark.parametrize(("objects", "faults"), EPHEMERAL.values(), ids=list(EPHEMERAL))
+def test_ephemeral_claims(objects, faults):
     user = pod(volumes=[{"name": "tmp", "ephemeral": {}}])
 
-    assert [bad.fault for bad in pvcs_of(user, cluster(objects, storage_class())).unusable] == flaws
+    assert [bad.fault for bad in pvcs_of(user, cluster(objects, storage_class())).unusable] == faults
 
 
 def test_leftover_attachments_do_not_count_before_1_32():

@@ -113,7 +113,7 @@ LOOKUPS = {
     "a near name": "secret-mode1",
     "a prefix": "secr",
     "a sentence": "is api down?",
-    "a slip in a sentence": "my secret-mode1 deploy is wedged, send cavalry",
+    "a typo in a sentence": "my secret-mode1 deploy is wedged, send cavalry",
     "a name in another namespace": "secret-model shop",
 }
 

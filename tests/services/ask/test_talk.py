@@ -63,7 +63,7 @@ SAID = [
     ("status shop", "shop/status", ""),
     ("is the deployment status stuck?", "shop/status", ""),
     ("is prometheus down?", "monitoring/prometheus", ""),
-    # Slips
+    # Typos
     ("is chekout down?", "", "Did you mean checkout"),
     ("my chekout deploy is wedged, send cavalry", "", "Did you mean checkout"),
     ("is chekout down in quiet?", "", "There is no pod or workload named chekout in quiet"),

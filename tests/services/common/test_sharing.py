@@ -82,7 +82,7 @@ def test_nothing_is_pending_is_never_said_from_an_earlier_survey(storm):
     assert storm.surveyed == 1
 
 
-def test_nor_is_a_drain_missed_that_is_blocked_since(storm):
+def test_a_drain_that_is_blocked_since_the_last_survey_is_not_missed(storm):
     storm.things = [node("n1", cordoned=60), node("n2")]
     with pytest.raises(NotPending):
         storm.list()

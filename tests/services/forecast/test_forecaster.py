@@ -19,7 +19,7 @@ QUESTION = AboutNodes(NodeAction.DRAIN, Nodes(("n1",)))
 CACHE = SimpleNamespace(snapshot=lambda: cluster(node("n1")), with_kinds=lambda snapshot, kinds: snapshot, api=None)
 
 
-class Stage:
+class HeldForecast:
     def __init__(self, real):
         self.sent, self.may_post, self.percent, self.running = [], True, 0, 0
         self.end, self.stopping, self._real = threading.Event(), threading.Event(), real
@@ -46,53 +46,53 @@ class Stage:
 
 
 @pytest.fixture
-def stage(monkeypatch):
-    stage = Stage(answer.forecast)
-    monkeypatch.setattr(answer, "forecast", stage.forecast)
+def held(monkeypatch):
+    held = HeldForecast(answer.forecast)
+    monkeypatch.setattr(answer, "forecast", held.forecast)
     monkeypatch.setattr(forecaster, "QUIET_SECONDS", 0.01)
     monkeypatch.setattr(forecaster, "UPDATE_SECONDS", 0.01)
-    yield stage
-    stage.end.set()
+    yield held
+    held.end.set()
 
 
-def test_it_says_that_it_has_begun_shows_progress_and_becomes_the_answer(stage):
-    asked = stage.ask()
-    (begun,) = stage.shown("Forecasting: draining n1")
-    stage.percent = 40
-    assert stage.shown("40%") == [EditOf("C1", "1")]
-    stage.end.set()
+def test_it_says_that_it_has_begun_shows_progress_and_becomes_the_answer(held):
+    asked = held.ask()
+    (begun,) = held.shown("Forecasting: draining n1")
+    held.percent = 40
+    assert held.shown("40%") == [EditOf("C1", "1")]
+    held.end.set()
     asked.result()
 
-    parent, card = stage.shown("Draining n1 is safe")
+    parent, card = held.shown("Draining n1 is safe")
     assert (begun.thread_ts, parent, card.thread_ts) == (None, EditOf("C1", "1"), "1")
 
 
-def test_where_the_bot_may_not_post_only_the_asker_is_told(stage):
-    stage.may_post = False
-    asked = stage.ask()
-    stage.shown("Forecasting")
-    stage.end.set()
+def test_where_the_bot_may_not_post_only_the_asker_is_told(held):
+    held.may_post = False
+    asked = held.ask()
+    held.shown("Forecasting")
+    held.end.set()
     asked.result()
 
-    assert set(stage.shown("is safe")) == {ToResponseUrl("url")}
+    assert set(held.shown("is safe")) == {ToResponseUrl("url")}
 
 
-def test_only_so_many_run_and_wait(stage):
-    in_hand = [stage.ask() for _ in range(forecaster.MAX_RUNNING + forecaster.MAX_WAITING)]
-    wait_for(lambda: len(stage.shown("Forecasting")) >= len(in_hand) and stage.shown("It waits"), "all begun")
+def test_only_so_many_run_and_wait(held):
+    in_hand = [held.ask() for _ in range(forecaster.MAX_RUNNING + forecaster.MAX_WAITING)]
+    wait_for(lambda: len(held.shown("Forecasting")) >= len(in_hand) and held.shown("It waits"), "all begun")
 
     with pytest.raises(Refusal, match="6 forecasts are in hand"):
-        stage.ask().result()
-    assert stage.running == forecaster.MAX_RUNNING
-    stage.end.set()
-    assert [each.result() for each in in_hand] and stage.ask().result() is None
+        held.ask().result()
+    assert held.running == forecaster.MAX_RUNNING
+    held.end.set()
+    assert [each.result() for each in in_hand] and held.ask().result() is None
 
 
-def test_a_bot_that_stops_does_not_wait_for_it(stage):
-    asked = stage.ask()
-    stage.shown("Forecasting")
-    stage.stopping.set()
+def test_a_bot_that_stops_does_not_wait_for_it(held):
+    asked = held.ask()
+    held.shown("Forecasting")
+    held.stopping.set()
 
     with pytest.raises(Refusal, match="stopped"):
         asked.result()
-    assert stage.shown("did not finish") == [EditOf("C1", "1")]
+    assert held.shown("did not finish") == [EditOf("C1", "1")]

@@ -45,12 +45,12 @@ def test_two_replicas_on_duty_that_disagree_about_an_outage_say_so_once():
 
 def test_a_bug_in_the_step_is_announced(monkeypatch):
     stage = Stage()
-    dog = watchdog(stage)
+    leader = watchdog(stage)
 
     with monkeypatch.context() as broken:
         broken.setattr(lifecycle, "step", lambda *_, **__: 1 / 0)
-        dog.tick()
-    dog.tick()
+        leader.tick()
+    leader.tick()
 
     assert [parent.text[0] for parent in stage.parents] == ["⚠", "✅"] and "hit a bug" in stage.parents[0].text
 

@@ -10,11 +10,11 @@ def test_a_channel_gets_a_turn_a_second_and_none_while_slack_says_to_wait(monkey
     waits, stopping = [], threading.Event()
     monkeypatch.setattr(rate_limiter, "time", SimpleNamespace(monotonic=lambda: 100))
     monkeypatch.setattr(stopping, "wait", waits.append)
-    pace = RateLimiter(1, stopping)
+    limiter = RateLimiter(1, stopping)
 
-    assert [pace.acquire("C1", 102) for _ in range(4)] == [True, True, True, False]
-    pace.delay("C2", 30)
-    assert [pace.acquire("C2", 125), pace.acquire("C3", 125), pace.acquire("C2", 130)] == [False, True, True]
+    assert [limiter.acquire("C1", 102) for _ in range(4)] == [True, True, True, False]
+    limiter.delay("C2", 30)
+    assert [limiter.acquire("C2", 125), limiter.acquire("C3", 125), limiter.acquire("C2", 130)] == [False, True, True]
     assert waits == [0, 1, 2, 0, 30]
 
 
@@ -24,9 +24,9 @@ def test_a_job_that_never_ends_fails_the_health_check(monkeypatch):
 
     def job():
         for clock.now in (200, 300):
-            seen.append(pulse.problem())
+            seen.append(beat.problem())
 
-    pulse = Heartbeat(job, 30)
-    pulse.run()
+    beat = Heartbeat(job, 30)
+    beat.run()
 
-    assert [*seen, pulse.problem()] == ["", "no run has ended for 300 s", ""]
+    assert [*seen, beat.problem()] == ["", "no run has ended for 300 s", ""]

@@ -48,7 +48,7 @@ def _owned(kind, name):
     return b.owned_by(kind, name, apiVersion=GROUPS.get(kind, "apps/v1"))
 
 
-class Night(Stage):
+class ClusterStage(Stage):
     def __init__(self, scopes=None, **config):
         super().__init__(scopes, **{"mention": "SONCALL"} | config)
         self.t, self.nodes, self.apps, self.pods, self.extra, self.gaps = 0.0, {}, {}, [], [], {}
