@@ -21,7 +21,7 @@ from bot.model.forecast import Drain, Loss, Scale
 from bot.model.kinds import DEVICE_KINDS, Kind
 from bot.model.sentences import HIDDEN
 from bot.model.snapshot import Gap, Site
-from tests.answers import card, evidence
+from tests.answers import card, evidence, fix_of
 from tests.builders import GPU, NOW, cluster, container, daemon_set, deployment, node, pod, spec, unstarted
 from tests.device_builders import (
     SHARED,
@@ -43,23 +43,19 @@ SPECS = {"a claim": claiming(), "an extended resource": spec("100m", asks={GPU: 
 RUNNING = [deployment(claiming(), pending=0, on=["n1"]), resource_claim("own", on="n1", users=["web-new-0"])]
 
 
-def fix(diagnosis, kind):
-    return next((each for each in diagnosis.fixes if each.kind == kind), None)
-
-
 @pytest.mark.parametrize("written", SPECS.values(), ids=list(SPECS))
 def test_fixes_count_devices(written):
     objects = CLASS, gpu_node("n1", 3), holder("n1", 0, 1, 2), deployment(written, pending=7)
 
-    assert [each.count for each in fix(card(objects), "add-nodes").add_nodes] == [3]
-    assert fix(card(objects, gpu_node("n2", cordoned=60), node("cpu", cordoned=60)), "uncordon").clears == 2
+    assert [each.count for each in fix_of(card(objects), "add-nodes").add_nodes] == [3]
+    assert fix_of(card(objects, gpu_node("n2", cordoned=60), node("cpu", cordoned=60)), "uncordon").clears == 2
 
 
 def test_a_new_node_lacks_the_devices_that_a_daemon_set_takes():
     agent = daemon_set(claiming(), on=["n1"]), resource_claim("agent", on="n1", users=["agent-n1"])
     diagnosis = card(CLASS, gpu_node("n1"), agent, holder("n1", 1), deployment(claiming(), pending=2))
 
-    assert [each.count for each in fix(diagnosis, "add-nodes").add_nodes] == [2]
+    assert [each.count for each in fix_of(diagnosis, "add-nodes").add_nodes] == [2]
 
 
 def test_pods_that_share_a_claim_follow_the_first():
@@ -108,7 +104,7 @@ def test_a_kind_that_may_not_be_read_proves_nothing_and_troubles_no_other_pod(ki
 
     assert claims.scheduler_check == "unmodelled"
     assert not any(each.clears for each in claims.fixes)
-    assert fix(plain, "uncordon").clears == 1
+    assert fix_of(plain, "uncordon").clears == 1
     assert not evidence(plain, UnreadKinds)
 
 

@@ -1,5 +1,4 @@
 import pytest
-from msgspec.structs import replace
 
 from bot.forecast.rest_of_upgrade import certain_harm
 from bot.inventory.upgrade import upgrades
@@ -7,10 +6,8 @@ from tests.builders import HOST, cluster, deployment, node, spec
 
 
 def member(name, version, cloud, **more):
-    [made] = node(name, labels={"pool": "general"}, **more)[:1]
-    info = replace(made.status.node_info, kubelet_version=version)
-    provider = replace(made.spec, provider_id=f"aws:///a/{name}" if cloud else "")
-    return replace(made, spec=provider, status=replace(made.status, node_info=info))
+    provider = f"aws:///a/{name}" if cloud else ""
+    return node(name, labels={"pool": "general"}, kubelet=version, providerID=provider, **more)
 
 
 CASES = {

@@ -31,8 +31,8 @@ from tests.device_builders import (
     template,
     waiting,
 )
+from tests.incidents.parts import CHANGE, ROOM
 
-CHANGE, ROOM = "needs-change", "needs-room"
 ERROR = 'running "DynamicResources" filter plugin: claim shop/x: selector #0: CEL runtime error: no such key: model'
 
 INCIDENTS = {

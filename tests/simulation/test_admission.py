@@ -23,10 +23,10 @@ from tests.builders import (
     spec,
     term,
 )
+from tests.incidents.parts import LIMIT_RANGER
 from tests.simulation.runs import WEB, counts, delete_at_rest, edit_template, made, request, scale, simulate, with_pods
 
 ROOMY = node("n1", "64", labels={"pool": "a"})
-DEFAULTED = {"annotations": {"kubernetes.io/limit-ranger": "LimitRanger plugin set: cpu request for container app"}}
 
 
 def web(template=None, real=None, **more):
@@ -134,7 +134,7 @@ def next_pod(*things, step=None, **site):
 
 
 INJECTED = {"containers": [container("1"), container("250m", "proxy")]}
-BY_DEFAULT = web(spec(None), {"cpu": "2", "meta": DEFAULTED})
+BY_DEFAULT = web(spec(None), {"cpu": "2", "meta": LIMIT_RANGER})
 # name: (objects, the request that the template is given, what the next pod asks for in millicores)
 REQUESTS = {
     "the template's": (web(), "500m", 500),

@@ -9,10 +9,9 @@ from bot.simulation import feasible_nodes as module
 from bot.simulation.budget import Budget
 from bot.simulation.feasible_nodes import Replayed, feasible_nodes, remember_replay
 from tests.answers import card, fix_of
-from tests.builders import apart, cluster, container, deployment, node, pod, spec
+from tests.builders import GPU, apart, cluster, container, deployment, node, pod, spec
 from tests.simulation.runs import AMPLE
 
-GPU = "nvidia.com/gpu"
 LABELS = {"pool": "a"}
 THINGS = [
     *(node(f"used-{used}", used=used, labels=LABELS) for used in "12345"),  # the last is overcommitted
