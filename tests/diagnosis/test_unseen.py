@@ -85,6 +85,7 @@ CASES = [
         *(row[0] for row in (*OFFERED.values(), *NOT_OFFERED.values())),
     )
 ]
+KINDS = sorted({found.KIND for objects in CASES for found in objects})  # no other kind can be left out
 QUESTIONS = (Question(), Question(namespace="shop"), Question("web", "shop"), Question("db", "shop"))
 
 
@@ -111,7 +112,7 @@ def with_everything_read(index, question):
 
 
 @pytest.mark.parametrize("gap", Gap)
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", KINDS)
 def test_no_answer_gains_confidence_from_an_unread_kind(kind, gap):
     for index, objects in enumerate(CASES):
         seen = [found for found in objects if found.KIND is not kind]

@@ -76,7 +76,7 @@ NOT_OFFERED = {
             usage("team/db-new-0", memory="100Mi"),
             pod(asks={"memory": "4Gi"}),
         ],
-        "memory=144Mi",
+        "deployment/db",
     ),
     "shrinking kube-system": (
         [
