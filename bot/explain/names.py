@@ -55,13 +55,13 @@ class Names:
         return self._bearers.get(word, [])
 
     def is_near_workload(self, word: str) -> bool:
-        """Whether it looks like a slip for a workload's name, or is such a name cut short or run on."""
+        """Whether it looks like a typo for a workload's name, or is such a name cut short or run on."""
         if "-" in word and any(name.startswith(word) or word.startswith(f"{name}-") for name in self._workloads):
             return True
-        return _is_slip(word, self._workloads)
+        return _is_typo(word, self._workloads)
 
     def is_near_namespace(self, word: str) -> bool:
-        return _is_slip(word, self.namespaces)
+        return _is_typo(word, self.namespaces)
 
     def starts_workload(self, word: str) -> bool:
         return any(name.startswith(word) for name in self._workloads)
@@ -119,7 +119,7 @@ def _unread_owners(snapshot: Snapshot) -> Iterator[Ref]:
                 yield owner.ref(replica_set.namespace)
 
 
-def _is_slip(word: str, names: Iterable[str]) -> bool:
+def _is_typo(word: str, names: Iterable[str]) -> bool:
     if len(word) < 4:
         return False
     alike = [name for name in names if name[0] == word[0] and abs(len(name) - len(word)) <= 1][:500]

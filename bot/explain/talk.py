@@ -20,7 +20,7 @@ from bot.model.words import listed
 from bot.signals.paste.subject import find_subjects
 
 MAX_UNKNOWN = 3  # each costs a request to the API server
-MAX_SLIPS_TRIED = 12
+MAX_TYPOS_TRIED = 12
 MAX_NAMESPACES = 100
 _ALERT = re.compile(r"\[(?:FIRING|RESOLVED|Triggered)|\bKube[A-Z]|alertname|\bjob ?= ?\w|severity\W{1,4}\w|\n.*\n.*\n")
 _VALUES_ONLY = re.compile(r"\[(?:FIRING|RESOLVED)|\bKube[A-Z]")
@@ -83,7 +83,7 @@ class _Reading:
         matches = self._without_namespaces(matches)
         unknown = [word for word in self.words if self._is_unknown(word)]
         found = _questions(matches)
-        missing = [*self._missing(matches), *([] if self.is_alert else self._slips(unknown, bool(found)))]
+        missing = [*self._missing(matches), *([] if self.is_alert else self._typos(unknown, bool(found)))]
         questions = [*sorted(found, key=lambda each: not found[each]), *list(dict.fromkeys(missing))[:MAX_UNKNOWN]]
         return Topic(
             tuple(dict.fromkeys(questions or (Question("", namespace) for namespace in self.namespaces))),
@@ -246,10 +246,10 @@ class _Reading:
             or "'" in word.text
         )
 
-    def _slips(self, unknown: Sequence[Word], found: bool) -> Iterator[Question]:
+    def _typos(self, unknown: Sequence[Word], found: bool) -> Iterator[Question]:
         """Words that are nearly names. Asking for one yields "Did you mean", or what it is a prefix of."""
         namespace = self.namespaces[0] if len(self.namespaces) == 1 else ""
-        for word in [word for word in unknown if not word.namespace][:MAX_SLIPS_TRIED]:
+        for word in [word for word in unknown if not word.namespace][:MAX_TYPOS_TRIED]:
             alone = len(unknown) == 1 and not found
             if self.names.is_near_workload(word.text) or (alone and self._is_prefix(word)):
                 yield Question(word.text, namespace)

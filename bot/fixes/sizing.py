@@ -1,5 +1,6 @@
 """New requests for a pod's containers: from measured usage, or cut to a size."""
 
+import sys
 from bisect import bisect_left
 from collections.abc import Iterable
 
@@ -57,7 +58,8 @@ def cut_to(pod: Pod, written: PodSpec, resource: str, target: int, snapshot: Sna
         return requests_of(_resized(pod, capped(cap)), snapshot.site.version).get(resource, 0) > target
 
     step = STEP[resource] * (10 if resource == CPU and target >= 2000 else 1)
-    caps = range(step, max(own.values(), default=0) + 1, step)
+    most = min(max(own.values(), default=0), sys.maxsize)  # a quantity can exceed what a range can index
+    caps = range(step, most + 1, step)
     fitting = bisect_left(caps, True, key=is_too_large)
     return capped(caps[fitting - 1]) if fitting else {}
 

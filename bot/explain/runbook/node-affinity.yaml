@@ -1,6 +1,6 @@
 title: No node matches the pod's selector or affinity
 meaning: >-
-  A node must match every nodeSelector entry, and one term of the required node affinity. A renamed pool or a slip
+  A node must match every nodeSelector entry, and one term of the required node affinity. A renamed pool or a typo
   in a label leaves none.
 docs: https://kubernetes.io/docs/concepts/scheduling-eviction/assign-pod-node/#node-affinity
 confirm:
