@@ -60,7 +60,7 @@ def test_a_stuck_watch_does_not_hide_a_new_pod(canned, connect_as, start_cache):
     canned.script(PODS, SAME, listing(pod("a"), pod("b"), pod("new")))
     cache = start_cache(connect_as(canned.kubeconfig))
 
-    wait_for(lambda: cache.snapshot().get(Pod, "shop", "new"), "the new pod", 15)
+    wait_for(lambda: cache.snapshot().get(Pod, "shop", "new"), "the new pod")
 
 
 def test_a_busy_cluster_passes_and_a_pod_that_etcd_lacks_is_dropped(world, proxied, start_cache):
@@ -75,11 +75,11 @@ def test_a_busy_cluster_passes_and_a_pod_that_etcd_lacks_is_dropped(world, proxi
         body = {"metadata": {"name": next(names)}, "spec": pod_spec(schedulerName="none")}
         return world.call("POST", f"{world.core}/pods", body) and condition()
 
-    wait_for(lambda: busy_until(lambda: asked(exact=True) >= 3), "three audits", 15)
+    wait_for(lambda: busy_until(lambda: asked(exact=True) >= 3), "three audits")
     assert asked(exact=False) == 1
     cache._store.add_page(decode_page(Kind.POD, json.dumps(SAME).encode()), ListedNames())
 
-    wait_for(lambda: busy_until(lambda: not cache.snapshot().get(Pod, "shop", "a")), "a new list", 15)
+    wait_for(lambda: busy_until(lambda: not cache.snapshot().get(Pod, "shop", "a")), "a new list")
 
 
 @pytest.mark.parametrize(("after_the_list", "again"), [(2, False), (1, True)], ids=["estimated", "exact"])

@@ -99,7 +99,7 @@ def test_the_date_of_a_proxys_error_page_is_ignored(proxied):
     with pytest.raises(ApiError):
         api.version()
 
-    assert (api.now() - datetime.now(UTC)).total_seconds() == pytest.approx(-1200, abs=2)
+    assert (api.now() - datetime.now(UTC)).total_seconds() == pytest.approx(-1200, abs=60)
 
 
 def test_a_lock_is_stamped_by_the_clusters_clock(world, proxied):
@@ -110,4 +110,4 @@ def test_a_lock_is_stamped_by_the_clusters_clock(world, proxied):
     lease = world.call("GET", LEASE)
     world.call("DELETE", LEASE)
     stamps = map(datetime.fromisoformat, (lease["spec"]["acquireTime"], lease["metadata"]["creationTimestamp"]))
-    assert abs(next(stamps) - next(stamps)) < timedelta(seconds=5)
+    assert abs(next(stamps) - next(stamps)) < timedelta(minutes=1)

@@ -68,15 +68,15 @@ def test_a_plugin_runs_once_while_its_token_lasts(canned, tmp_path, connect_as, 
     assert (tmp_path / "runs").read_text() == "x"
 
 
-PLUGINS = {
-    "import sys; sys.exit('SSO session expired')": "SSO session expired",
-    "import time; time.sleep(3)": "no answer in",
+PLUGINS = {  # its code, the seconds that it gets, and what we say
+    "it exits": ("import sys; sys.exit('SSO session expired')", 60, "SSO session expired"),
+    "it hangs": ("import time; time.sleep(60)", 0.2, "no answer in"),
 }
 
 
-@pytest.mark.parametrize(("code", "said"), PLUGINS.items())
-def test_a_failed_plugin_is_reported(canned, tmp_path, connect_as, monkeypatch, code, said):
-    monkeypatch.setattr(exec_plugin, "PLUGIN_SECONDS", 1)
+@pytest.mark.parametrize(("code", "seconds", "said"), PLUGINS.values(), ids=list(PLUGINS))
+def test_a_failed_plugin_is_reported(canned, tmp_path, connect_as, monkeypatch, code, seconds, said):
+    monkeypatch.setattr(exec_plugin, "PLUGIN_SECONDS", seconds)
 
     api = connect_as(kubeconfig(tmp_path / "a", canned.url, plugin(code)))
 

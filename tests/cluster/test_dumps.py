@@ -17,6 +17,7 @@ from bot.model.kinds import Kind
 from bot.model.pod import Pod
 from bot.model.snapshot import Gap, Site
 from tests.cluster.canned import node, pod
+from tests.rig.child import wait_for
 
 NOW = datetime(2025, 6, 1, tzinfo=UTC)
 NODES = [node("n1", "v1.30.9-eks-1"), node("n2", "v1.31.2")]
@@ -207,6 +208,7 @@ def test_a_damaged_dump_is_read_or_refused(read, clean):
 def test_what_kubectl_really_writes(world, tmp_path, read):
     world.node("n1")
     world.stuck(cpu="8")
+    wait_for(lambda: world.call("GET", f"{world.core}/events?fieldSelector=reason=FailedScheduling")["items"], "event")
 
     def kubectl(*arguments):
         done = world.plane.kubectl(*arguments)

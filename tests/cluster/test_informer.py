@@ -1,4 +1,5 @@
 import threading
+import time
 from collections import defaultdict
 
 from bot.cluster import api as api_module
@@ -88,7 +89,7 @@ def test_a_silent_connection_is_noticed(world, api, start_cache, monkeypatch):
     cache = start_cache(api)
 
     with world.plane.frozen():
-        wait_for(lambda: cache.snapshot().gaps.get(Kind.POD) is Gap.STALE, "staleness", 10)
+        wait_for(lambda: cache.snapshot().gaps.get(Kind.POD) is Gap.STALE, "staleness", 30)  # below STALE_SECONDS
         assert cache.age() > 0.4
 
     wait_for(lambda: not cache.snapshot().gaps, "recovery")
@@ -149,11 +150,13 @@ def test_an_unreadable_object_is_a_gap_while_it_lasts(canned, connect_as, start_
 def test_a_failing_kind_backs_off_and_does_not_block_readiness(canned, connect_as, start_cache, monkeypatch):
     monkeypatch.setattr(informer_module, "OPTIONAL_KIND_WAIT_SECONDS", 0.5)
     canned.script(pools := "/apis/karpenter.sh/v1/nodepools", (500, {"message": "conversion webhook failed"}))
+    started = time.monotonic()
 
     cache = start_cache(connect_as(canned.kubeconfig))
 
     assert cache.snapshot().gaps == {Kind.NODE_POOL: Gap.STALE}
-    assert len(canned.asked(pools)) < 15
+    shortest_backoff = reflector_module.MAX_OUTAGE_BACKOFF_SECONDS / 2  # after the first few
+    assert len(canned.asked(pools)) < 10 + (time.monotonic() - started) / shortest_backoff
 
 
 def test_a_403_as_an_outage_ends_is_tried_again_at_once(canned, connect_as, start_cache, monkeypatch):
@@ -188,7 +191,7 @@ def test_other_watches_do_not_make_stale_pods_look_fresh(canned, connect_as, sta
     canned.script(PODS, [{"type": "ERROR", "object": {"code": 500, "message": "broken"}}], watch=True)
     cache = start_cache(connect_as(canned.kubeconfig))
 
-    wait_for(lambda: cache.age() > 2.5, "an age above that of any other watch", 15)
+    wait_for(lambda: cache.age() > 2.5, "an age above that of any other watch")
 
 
 def test_a_list_gets_past_an_event_that_cannot_be_sent(canned, connect_as, start_cache):
@@ -196,7 +199,7 @@ def test_a_list_gets_past_an_event_that_cannot_be_sent(canned, connect_as, start
     canned.script(PODS, [{"type": "ERROR", "object": {"code": 500, "message": "cannot decode"}}], watch=True)
     cache = start_cache(connect_as(canned.kubeconfig))
 
-    wait_for(lambda: names(cache) == ["b"], "second list", 15)
+    wait_for(lambda: names(cache) == ["b"], "second list")
 
 
 def test_a_list_that_expires_is_asked_for_in_larger_pages(canned, connect_as, start_cache):
@@ -204,7 +207,7 @@ def test_a_list_that_expires_is_asked_for_in_larger_pages(canned, connect_as, st
     canned.script(PODS, 410, [], watch=True)  # the second list ended, but too late to watch from
     cache = start_cache(connect_as(canned.kubeconfig))
 
-    wait_for(lambda: names(cache) == ["a"], "third list", 15)
+    wait_for(lambda: names(cache) == ["a"], "third list")
 
     assert [request["limit"] for request in canned.asked(PODS)] == ["500", "500", "2000", "8000"]
 
@@ -237,7 +240,7 @@ def test_a_watch_that_stops_trying_counts_as_hung(canned, connect_as, start_cach
 
     monkeypatch.setattr(informer_module, "HUNG_SECONDS", 0.2)  # below the quiet watches' length
 
-    assert wait_for(lambda: cache.hung, "hang", 10)
+    assert wait_for(lambda: cache.hung, "hang")
 
 
 def test_usage_is_added_where_metrics_server_answers(canned, connect_as, start_cache):

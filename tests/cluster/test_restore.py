@@ -44,7 +44,7 @@ def once_current(cache):
         snapshot = cache.snapshot()
         return snapshot.sees(Kind.NODE) and snapshot.sees(Kind.POD) and snapshot
 
-    return wait_for(current, "current cache", 30)
+    return wait_for(current, "current cache")
 
 
 def cut_off(proxy, cache):
@@ -75,7 +75,7 @@ def test_after_a_restore_it_lists_again(world, proxied, start_cache, tmp_path):
     wanted = (["kept", "new"],) * 2
     assert "lost" not in once_current(prompt).nodes
     for cache in (prompt, unaware):
-        wait_for(lambda cache=cache: seen(cache.snapshot()) == wanted and not cache.snapshot().gaps, "relist", 30)
+        wait_for(lambda cache=cache: seen(cache.snapshot()) == wanted and not cache.snapshot().gaps, "relist")
 
     advance(world, reached + 50)
     proxies[2].reset()
@@ -123,7 +123,7 @@ def test_a_server_that_has_lost_etcd_is_not_current(world, api, start_cache, mon
 
     etcd.send(signal.SIGSTOP)
     try:
-        wait_for(lambda: cache.snapshot().gaps.get(Kind.POD) is Gap.STALE, "staleness", 15)
+        wait_for(lambda: cache.snapshot().gaps.get(Kind.POD) is Gap.STALE, "staleness", 30)  # below STALE_SECONDS
     finally:
         etcd.send(signal.SIGCONT)
 

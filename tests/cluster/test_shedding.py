@@ -4,6 +4,7 @@ import itertools
 import threading
 import time
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
@@ -38,14 +39,16 @@ def test_reads_and_writes_wait_as_long_as_they_are_told(world, proxied):
 
 
 @pytest.mark.parametrize("retry_after", ["0", "1", "30", "9" * 400, "-1", "Fri, 31 Dec 2100 23:59:59 GMT"], ids=len)
-def test_a_call_for_the_lease_keeps_to_its_timeout(proxied, retry_after):
+def test_a_call_for_the_lease_keeps_to_its_timeout(proxied, monkeypatch, retry_after):
     proxy, api = proxied()
-    proxy.shed, started = lambda _: retry_after, time.monotonic()
+    proxy.shed, pauses = lambda _: retry_after, []
+    monkeypatch.setattr(api_module, "pause", lambda error, _: pauses.append(error.retry_after))
+    monkeypatch.setattr(api_module, "time", SimpleNamespace(monotonic=lambda: sum(pauses)))
 
     with pytest.raises(Throttled, match=r"^Could not get leases\S* in namespace default: the API server is overloaded"):
-        StoredObject(api, LEASES, "pendingbot", timeout=1).read()
+        StoredObject(api, LEASES, "pendingbot", timeout=20).read()
 
-    assert time.monotonic() - started < 1
+    assert sum(pauses) < 20
 
 
 def test_a_one_shot_read_gives_up_after_its_bound(proxied, monkeypatch):
@@ -99,4 +102,4 @@ def test_stopping_ends_every_wait(proxied, start_cache):
     cache.stop()
 
     assert watches
-    wait_for(lambda: not any(thread.is_alive() for thread in watches), "end of the watches", 3)
+    wait_for(lambda: not any(thread.is_alive() for thread in watches), "end of the watches", 15)  # below Retry-After

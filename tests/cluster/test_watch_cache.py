@@ -147,7 +147,7 @@ def test_a_relist_needs_proof(canned, connect_as, start_cache):
     canned.script(PODS, 410, [], watch=True)
     cache = start_cache(connect_as(canned.kubeconfig))
 
-    wait_for(lambda: names(cache.snapshot().every(Pod)) == PAGED, "relist", 15)
+    wait_for(lambda: names(cache.snapshot().every(Pod)) == PAGED, "relist")
 
     assert [request.get("resourceVersion") for request in canned.asked(PODS)] == [None, "0", None, None]
 
@@ -157,7 +157,7 @@ def test_after_a_restore_no_cache_is_used(canned, connect_as, start_cache):
     canned.script(PODS, first_page(), cached("50"), first_page(), listing(pod("second"), version="50"))
     cache = start_cache(connect_as(canned.kubeconfig))
 
-    wait_for(lambda: names(cache.snapshot().every(Pod)) == PAGED, "relist", 15)
+    wait_for(lambda: names(cache.snapshot().every(Pod)) == PAGED, "relist")
 
     assert [request.get("resourceVersion") for request in canned.asked(PODS)] == [None, "0", None, None]
 

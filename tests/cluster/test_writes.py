@@ -1,6 +1,5 @@
 import pytest
 
-from bot.cluster.api import connect
 from bot.cluster.writes import send, shows
 from bot.model.change import Delete, Patch
 from bot.model.kinds import Kind, Ref
@@ -12,12 +11,6 @@ EDITS = {
     "all of them": {"op": "add", "path": RESOURCES, "value": {"requests": {"memory": "1024Mi", "cpu": "0.5"}}},
     "a removal": {"op": "remove", "path": f"{RESOURCES}/requests/memory"},
 }
-
-
-@pytest.fixture
-def api(world, monkeypatch):
-    monkeypatch.setenv("KUBECONFIG", str(world.plane.kubeconfig))
-    return connect()
 
 
 @pytest.mark.parametrize("edit", EDITS.values(), ids=list(EDITS))

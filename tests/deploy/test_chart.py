@@ -103,12 +103,9 @@ def test_a_watched_cluster_gets_only_the_account(helm_program):
 
 
 def test_a_service_monitor_selects_the_service(helm_program):
-    candidate_lists = {one["kind"]: one for one in objects({"serviceMonitor": {"enabled": True}})}
+    rendered = {one["kind"]: one for one in objects({"serviceMonitor": {"enabled": True}})}
 
-    assert (
-        candidate_lists["ServiceMonitor"]["spec"]["selector"]["matchLabels"]
-        == candidate_lists["Service"]["metadata"]["labels"]
-    )
+    assert rendered["ServiceMonitor"]["spec"]["selector"]["matchLabels"] == rendered["Service"]["metadata"]["labels"]
 
 
 @pytest.mark.parametrize("own", ["", "mine"])

@@ -16,10 +16,10 @@ def strand_web(world):
 
 
 def answer_to(slack, text, **who):
-    """The first thing that the bot says after a command."""
+    """The first thing that the bot says after a command. Replies in threads belong to earlier messages."""
     before = len(slack.messages())
     assert slack.command(text, **who).ok
-    return wait_for(lambda: slack.messages()[before:], f"answer to {text!r}", 30)[0]
+    return wait_for(lambda: [m for m in slack.messages()[before:] if not m.thread_ts], f"answer to {text!r}")[0]
 
 
 def questions_ended(bot):
@@ -28,7 +28,7 @@ def questions_ended(bot):
 
 
 def card_under(slack, message):
-    return wait_for(lambda: slack.thread(message), f"reply under {message}", 30)[-1]
+    return wait_for(lambda: slack.thread(message), f"reply under {message}")[-1]
 
 
 def all_running(world, slack, replicas=1):
@@ -39,8 +39,8 @@ def all_running(world, slack, replicas=1):
             card_under(slack, reply)
         return reply.only_for and "Pending" in reply.plain
 
-    wait_for(lambda: not world.settle(quiet=0.5), "node for every pod")
-    wait_for(lambda: all(seen() for _ in range(replicas)), "answer that nothing is Pending", 20, ASK_EVERY * replicas)
+    world.make_ready("web")
+    wait_for(lambda: all(seen() for _ in range(replicas)), "answer that nothing is Pending", every=ASK_EVERY * replicas)
 
 
 def with_dead_cluster(kubeconfig, folder, name="dead"):

@@ -6,7 +6,7 @@ from tests.e2e.watching import hurried, let_tick, metric, recorded
 from tests.rig.child import wait_for
 from tests.rig.install import install
 from tests.rig.slack_workspace import BYSTANDER, GROUP, OTHER_TEAM, SECOND_CHANNEL, USER
-from tests.rig.specs import placed, verdict
+from tests.rig.specs import cannot_start, placed, verdict
 from tests.rig.world import NODES
 
 
@@ -34,13 +34,14 @@ def test_forty_replicas_are_one_alert_and_any_replica_takes_its_buttons(world, s
     slack.wait_for("snoozed this until", thread_ts=parent.ts)
     slack.click(parent, snooze)
     slack.wait_for("already snoozed", only_for=USER)
-    wait_for(lambda: "Snoozed until" in parent.plain, "snoozed parent", 10)
+    wait_for(lambda: "Snoozed until" in parent.plain, "snoozed parent")
 
     slack.click(parent, "Re-check")
     slack.shortcut(parent)
     slack.mention(thread_ts=parent.ts)
-    wait_for(lambda: sum("Checked again: shop/web, 0 of" in m.plain for m in slack.thread(parent)) == 3, "checks", 10)
-    assert (slack.parents(), metric(follower, "leader"), metric(follower, "pending_pods")) == ([parent], 0, 40)
+    wait_for(lambda: sum("Checked again: shop/web, 0 of" in m.plain for m in slack.thread(parent)) == 3, "checks")
+    wait_for(lambda: metric(follower, "pending_pods") == 40, "follower's gauge")
+    assert (slack.parents(), metric(follower, "leader")) == ([parent], 0)
 
     said = len(slack.messages())
     slack.deliver_to(leader.events_url)
@@ -57,7 +58,7 @@ def test_an_upgrade_that_strands_300_pods_is_one_parent_and_resolves_with_the_un
     for i in range(30):  # they come due over many ticks
         world.workload(f"app-{i}", 10, cpu="10m")
 
-    parent = slack.wait_for("300 pods of 30 workloads Pending", 60)
+    parent = slack.wait_for("300 pods of 30 workloads Pending")
     assert "1 on v1.33.1 and 3 on v1.32.4" in parent.plain and "4 of 4 nodes cordoned" in parent.plain
     assert "0 of 10 serving" in parent.plain
 
@@ -85,6 +86,7 @@ def test_a_deleted_parent_comes_back_and_its_end_names_the_preempted_pod(world, 
     slack.wait_for(thread_ts=parent.ts)
 
     world.scale("web", 1)
+    wait_for(lambda: len(world.pods("web")) == 1, "end of one pod")  # or the scheduler might preempt for that one
     world.call("PATCH", f"{NODES}/n1", {"metadata": {"labels": {"pool": "new"}}})
     wait_for(lambda: world.start_placed_pods() or "resolved" in parent.plain, "resolved parent")
     assert "the scheduler preempted shop/batch-1" in parent.plain
@@ -96,9 +98,7 @@ def test_annotations_route_and_cluster_text_pings_nobody(world, slack, start_bot
     world.node("n1")
     world.within("sandbox", annotations={"pendingbot/ignore": "true"}).stuck(cpu="64")
     routed = world.within("bank", annotations={"pendingbot/channel": SECOND_CHANNEL})
-    waiting = {"reason": "ErrImagePull", "message": evil}
-    status = {"name": "app", "image": evil, "imageID": "", "ready": False, "restartCount": 0}
-    routed.unstarted("n1", {"containerStatuses": [status | {"state": {"waiting": waiting}}]})
+    routed.unstarted("n1", cannot_start("ErrImagePull", evil, image=evil))
     bot = start_bot(hurried(), install(world.plane))
 
     parent = slack.wait_for("bank/web", channel=SECOND_CHANNEL)
@@ -111,11 +111,10 @@ def test_annotations_route_and_cluster_text_pings_nobody(world, slack, start_bot
 def test_without_slack_or_a_channel_alerts_go_to_the_log(world, start_bot):
     world.node("n1")
     assert verdict(world.stuck(cpu="64"))
+    watchdog = {"pendingFor": "0", "interval": "1h"}  # so it must tick as soon as it has loaded
 
-    bot = start_bot({"watchdog": {"pendingFor": "0"}, "slack": {"channels": [{"namespaces": []}]}}, mode="no-slack")
+    bot = start_bot({"watchdog": watchdog, "slack": {"channels": [{"namespaces": []}]}}, mode="no-slack")
 
-    bot.wait_for_log(
-        "shop/web is down: 0 of 1 serving, 1 Pending", 10, event="post"
-    )  # well before the first interval is over
+    bot.wait_for_log("shop/web is down: 0 of 1 serving, 1 Pending", event="post")
     assert bot.terminate() == 0
     assert [line for line in bot.logs() if line["level"] != "info"] == []

@@ -6,7 +6,7 @@ from tests.e2e.watching import hurried, recorded
 from tests.rig.child import wait_for
 from tests.rig.install import install
 from tests.rig.slack_workspace import CHANNEL, SECOND_CHANNEL, USER
-from tests.rig.specs import container, placed
+from tests.rig.specs import cannot_start, container, placed
 from tests.rig.world import NODES
 
 ONLY_SHOP = {"slack": {"channels": [{"channel": CHANNEL, "namespaces": ["shop"]}]}}
@@ -46,10 +46,8 @@ def test_a_preempted_pod_is_hidden_though_its_namespace_has_no_pods_left(world, 
 def test_an_image_that_looks_like_a_pod_of_another_namespace_stays_whole(world, slack, start_bot):
     image = "grafana/grafana:11"
     world.within("grafana").resident(world.node("n1"), app="grafana")
-    waiting = {"reason": "ErrImagePull", "message": f'Failed to pull image "{image}": not found'}
-    status = {"name": "app", "image": image, "imageID": "", "ready": False, "restartCount": 0}
-    status |= {"state": {"waiting": waiting}}
-    world.unstarted("n1", {"containerStatuses": [status]}, containers=[container(image=image)])
+    status = cannot_start("ErrImagePull", f'Failed to pull image "{image}": not found', image)
+    world.unstarted("n1", status, containers=[container(image=image)])
     start_bot(ONLY_SHOP, install(world.plane))
 
     parent = answer_to(slack, "web shop")
@@ -65,7 +63,7 @@ def test_alerts_rechecks_and_replies_to_a_click_hide_other_namespaces(world, sla
     other.resident("n2", app="secret-model", cpu="3")
     other.stuck(name="secret-job", cpu="64")
     world.stuck(2, cpu="3")
-    fixes = {"fixes": {"approvers": [USER], "followFor": "3s"}}
+    fixes = {"fixes": {"approvers": [USER]}}
     start_bot(hurried() | ONLY_SHOP | fixes, install(world.plane))
     hidden, ours = (
         slack.wait_for(f"{HIDDEN} is down: 0 of 1 serving, 1 Pending"),
@@ -77,7 +75,7 @@ def test_alerts_rechecks_and_replies_to_a_click_hide_other_namespaces(world, sla
     slack.click(hidden, "Re-check")
     slack.wait_for(f"Checked again: {HIDDEN}", thread_ts=hidden.ts)
     slack.click(card, card.buttons[0])
-    slack.wait_for("1 of 2 scheduled", 30)
-    slack.wait_for(f"{HIDDEN} (3 CPU)", thread_ts=ours.ts)
+    report = slack.wait_for("1 of 2 scheduled")
+    slack.wait_for(f"{HIDDEN} (3 CPU)", after=report, thread_ts=ours.ts)
 
     assert_hidden(slack)

@@ -70,9 +70,7 @@ def test_each_kind_of_question(world, slack, account, start_bot):
     assert 'pendingbot_questions_total{outcome="outsider",via="command"} 1.0' in metrics
     assert 'pendingbot_answer_seconds_count{via="command"}' in metrics
     assert 'pendingbot_cache_age_seconds{cluster="lab"}' in metrics
-    wait_for(
-        lambda: 'pendingbot_pending_pods{cause="cordoned",cluster="lab"} 3.0' in bot.get("/metrics")[1], "gauge", 9
-    )
+    wait_for(lambda: 'pendingbot_pending_pods{cause="cordoned",cluster="lab"} 3.0' in bot.get("/metrics")[1], "gauge")
     assert bot.get("/healthz") == (200, "ok\n")
     # With no signing secret, anyone could sign a request.
     assert urllib3.request("POST", bot.events_url, body="{}").status == 404

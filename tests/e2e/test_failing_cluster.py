@@ -59,8 +59,8 @@ def test_the_leader_loses_a_cluster_and_then_dies_as_the_home_cluster_goes_down(
         first.kill()
         second.proxies[HOME].cut()
         bank.stuck(name="api", nodeSelector={"pool": "none"})
-        slack.wait_for("bank/api", 15)
-        slack.wait_for("has not been able to watch lab", 45)
+        slack.wait_for("bank/api", 15)  # sooner than a standby would post it
+        slack.wait_for("has not been able to watch lab")
 
         second.proxies[HOME].reset()
         slack.wait_for("lab is back")

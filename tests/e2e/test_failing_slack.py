@@ -26,7 +26,7 @@ def test_a_bot_that_starts_while_slack_is_down_watches_meanwhile(world, slack, s
     with slack.outage():
         bot, stopped = (start_bot(hurried(), install(world.plane), ready=False) for _ in range(2))
         for each in (bot, stopped):
-            wait_for(lambda each=each: each.get("/readyz") == (503, "waiting for Slack\n"), "probe", 60)
+            wait_for(lambda each=each: each.get("/readyz") == (503, "waiting for Slack\n"), "probe")
         assert bot.get("/healthz")[0] == 200 and "pendingbot_slack_reachable 0" in bot.get("/metrics")[1]
         assert stopped.terminate() == 0
         wait_for(lambda: "pendingbot_workload_short_pods{" in bot.get("/metrics")[1], "gauge")
@@ -90,7 +90,7 @@ def test_only_the_leader_loses_slack_and_no_socket_can_be_opened_again(world, sl
         world.stuck(cpu="64")
         slack.wait_for("shop/web")
         assert leader_of(world.plane, HOME) == "other"
-        slack.wait_for(NO_SOCKET, 45)
+        slack.wait_for(NO_SOCKET)
         let_tick(other)
         assert metric(other, "socket_connected") == 0
     no_socket.times = 0

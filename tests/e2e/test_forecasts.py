@@ -11,7 +11,6 @@ from tests.rig.child import wait_for
 from tests.rig.install import helm, install
 from tests.rig.process import PENDINGBOT
 from tests.rig.slack_workspace import CHANNEL, SECOND_CHANNEL
-from tests.rig.specs import placed
 
 ONLY_SHOP = {"slack": {"channels": [{"channel": SECOND_CHANNEL, "namespaces": ["shop"]}]}}
 ENV = [{"name": "TOKEN", "value": SECRET}]
@@ -25,9 +24,8 @@ def stage(world):
     world.plane.kubectl("apply", "-n", "shop", "-f", "-", input=json.dumps(WEB))
     hidden = world.within("project-x")
     hidden.workload("ledger", nodeSelector={"topology.kubernetes.io/zone": "us-east-1b"})
-    wait_for(lambda: sum(map(placed, world.pods() + hidden.pods())) == 4, "placed pods")
-    world.settle(quiet=0.3)
-    hidden.settle(quiet=0.3)
+    world.make_ready("web")
+    hidden.make_ready("ledger")
     hidden.budget("ledger", minAvailable=1)
     return install(world.plane)
 
@@ -47,7 +45,7 @@ def test_forecasts_in_slack(world, slack, start_bot):
         """The first message, once the whole answer is posted."""
         ended = questions_ended(bot)
         answer = answer_to(slack, text, **who)
-        wait_for(lambda: questions_ended(bot) > ended, "whole answer", 60)
+        wait_for(lambda: questions_ended(bot) > ended, "whole answer")
         return answer
 
     drain = asked("forecast drain ip-10-0-1-3")

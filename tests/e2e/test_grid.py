@@ -1,5 +1,7 @@
 """On Enterprise Grid, every way in serves colleagues and refuses people who came through Slack Connect."""
 
+import threading
+
 import pytest
 
 from tests.e2e.asking import answer_to, card_under, strand_web
@@ -30,8 +32,9 @@ def test_colleagues_are_served_and_outsiders_are_not(world, slack, start_bot, or
     note = slack.say("Pod shop/web is stuck")
 
     outsider = {"user": OUTSIDER, "team": OTHER_TEAM}
-    slack.fail("users.info", delay=3)
-    assert slack.click(card, "Uncordon", **outsider).seconds < 2
+    slack.fail("users.info", held_until=(acked := threading.Event()))
+    assert slack.click(card, "Uncordon", **outsider).ok
+    acked.set()
     slack.wait_for("Only approvers of this bot's own", only_for=OUTSIDER)
     slack.click(alert, "Snooze", **outsider)
     slack.wait_for("only people of the workspace", only_for=OUTSIDER)

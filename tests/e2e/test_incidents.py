@@ -10,7 +10,7 @@ from tests.rig.api_proxy import ApiProxy
 from tests.rig.child import wait_for
 from tests.rig.install import install
 from tests.rig.slack_workspace import CHANNEL, GROUP, GROUP_MEMBER, UNJOINED_CHANNEL, USER
-from tests.rig.specs import HOST, ZONE, container, mounts, placed, pod_spec, spread, taint, verdict
+from tests.rig.specs import HOST, ZONE, cannot_start, container, mounts, placed, pod_spec, spread, taint, verdict
 from tests.rig.world import NODES
 
 A, B, C = (f"us-east-1{letter}" for letter in "abc")
@@ -18,13 +18,7 @@ POOL = {"eks.amazonaws.com/nodegroup": "general"}
 
 
 def shown(message, text):
-    wait_for(lambda: text in message.plain, f"{text!r} in {message}", 30)
-
-
-def cannot_start(world, pod, reason, message):
-    state = {"waiting": {"reason": reason, "message": message}}
-    status = {"name": "app", "image": "example.com/app:1", "imageID": "", "ready": False, "restartCount": 0}
-    world.set_status(pod, {"containerStatuses": [status | {"state": state}]})
+    wait_for(lambda: text in message.plain, f"{text!r} in {message}")
 
 
 def test_a_dead_zone_is_one_alert_with_one_plan_and_leaves_a_record(world, slack, start_bot):
@@ -35,7 +29,7 @@ def test_a_dead_zone_is_one_alert_with_one_plan_and_leaves_a_record(world, slack
     world.workload("ledger", kind="statefulsets", volumes=mounts("ledger"))
     world.workload("prometheus", kind="statefulsets", nodeSelector={ZONE: A})
     world.workload("web", 3, topologySpreadConstraints=spread("web", ZONE))
-    world.settle(0.5)
+    world.make_ready("ledger", "prometheus", "web")
     world.kill(*doomed)
     for pod in world.pods_on(*doomed):  # as the taint manager does after five minutes
         world.delete(pod)
@@ -77,7 +71,7 @@ def test_a_blocked_drain_and_a_stalled_upgrade(world, slack, start_bot, tmp_path
     world.node("held", labels={"pool": "batch"})
     for name in ("cart", "search"):
         world.workload(name)
-    world.settle(0.5)
+    world.make_ready("cart", "search")
     world.budget("cart", minAvailable=1)
     world.kubelet_version(world.node("new", zone=A, labels=POOL), "v1.33.5-eks-1")
     world.cordon("held")
@@ -87,7 +81,7 @@ def test_a_blocked_drain_and_a_stalled_upgrade(world, slack, start_bot, tmp_path
     for name in ("ledger", "kafka", "redis"):
         world.bound_claim(name, C)
         world.stuck(kind="statefulsets", name=name, volumes=mounts(name))
-    world.settle(0.5)
+    world.make_ready("search")
 
     with ApiProxy(world.plane) as proxy:
         proxy.elapsed = timedelta(hours=9)
@@ -109,7 +103,7 @@ def test_an_upgrade_that_is_certain_to_block_is_warned_of_once_before_it_does(wo
         world.kubelet_version(world.node(name, labels=POOL, cordoned=name == "old-1"), "v1.32.9")
     world.workload("ledger", kind="statefulsets")
     world.workload("web", 2)
-    world.settle(0.5)
+    world.make_ready("ledger", "web")
     world.budget("ledger", minAvailable=1)
     world.budget("web", maxUnavailable=1)
     bot = start_bot(hurried(mention=GROUP), install(world.plane))
@@ -129,9 +123,9 @@ def test_a_snooze_does_not_hide_a_preempted_database_or_another_teams_workload(w
     world.node("n1", labels=POOL)
     world.priority_class("urgent", 1000)
     world.workload("db", kind="statefulsets", cpu="2")
-    world.settle(0.5)
+    world.make_ready("db")
     world.stuck(2, cpu="1")
-    world.settle(0.5)
+    world.start_placed_pods()
     bank = world.within("bank")
     routes = [{"namespaces": ["bank"], "channel": CHANNEL, "mention": GROUP_MEMBER}]
     start_bot(hurried(mention=GROUP, routes=routes) | {"fixes": {"approvers": [USER]}}, install(world.plane))
@@ -141,7 +135,7 @@ def test_a_snooze_does_not_hide_a_preempted_database_or_another_teams_workload(w
     slack.wait_for("snoozed this")
 
     world.workload("trainer", cpu="2500m", priorityClassName="urgent")
-    world.settle(0.5)
+    world.make_ready("trainer")
     down = slack.wait_for("🔴 shop/db is down", thread_ts=parent.ts)
     bank.stuck(name="pay", cpu="1")
     theirs = slack.wait_for("bank/pay is down", thread_ts=parent.ts)
@@ -161,7 +155,7 @@ def test_pods_that_come_and_go_are_one_alert_for_each_fault(world, slack, start_
     secret = [{"secretRef": {"name": "queue-token"}}]
     for _ in range(4):
         worker = world.pod("worker", {"nodeName": "n1", "containers": [container(envFrom=secret)]})
-        cannot_start(world, worker, "CreateContainerConfigError", 'secret "queue-token" not found')
+        world.set_status(worker, cannot_start("CreateContainerConfigError", 'secret "queue-token" not found'))
     world.stuck(nodeSelector={HOST: "none"})
     bot = start_bot(hurried(pendingFor="6s", resolveAfter="3s"), install(world.plane))
 
@@ -173,7 +167,7 @@ def test_pods_that_come_and_go_are_one_alert_for_each_fault(world, slack, start_
         world.call("POST", f"{batch}/jobs", {"metadata": metadata, "spec": {"template": template}})
         own = f"prune-{number}-"
         pod = wait_for(lambda: next((p for p in world.pods("prune") if own in p["metadata"]["name"]), None), "its pod")
-        cannot_start(world, pod, "ErrImagePull", 'failed to pull "example.com/app:1": not found')
+        world.set_status(pod, cannot_start("ErrImagePull", 'failed to pull "example.com/app:1": not found'))
         for old in world.pods("web"):
             world.delete(old)
         let_tick(bot, 3)
@@ -189,7 +183,7 @@ def test_pods_that_come_and_go_are_one_alert_for_each_fault(world, slack, start_
     assert "queue-token" in slack.wait_for("4 workloads", thread_ts=None).plain
     for question in ("prune shop", "cronjob/prune"):
         slack.command(question)
-    wait_for(lambda: sum("shop/prune-" in parent.plain for parent in slack.parents()) == 2, "both answers", 30)
+    wait_for(lambda: sum("shop/prune-" in parent.plain for parent in slack.parents()) == 2, "both answers")
 
 
 def test_alerts_that_fall_back_are_grouped_and_limited(world, slack, start_bot):
@@ -202,7 +196,7 @@ def test_alerts_that_fall_back_are_grouped_and_limited(world, slack, start_bot):
 
     start_bot(hurried(pendingFor="0", routes=routes), install(world.plane))
 
-    slack.wait_for("Too many alerts came at once", 60)
+    slack.wait_for("Too many alerts came at once")
     assert len(slack.parents(CHANNEL)) == STORM_PARENTS + 1
     assert "20 pods of 20 workloads Pending" in slack.parents()[0].plain
     assert all(f"Meant for the channel {UNJOINED_CHANNEL}" in parent.plain for parent in slack.parents())

@@ -137,7 +137,7 @@ def test_a_missing_queue_is_one_alert_and_a_full_one_is_none(world, slack, start
     assert "It waits its turn" in answer_to(slack, "train shop").plain
 
     create(Kind.LOCAL_QUEUE, "teem", spec={"clusterQueue": "main"})
-    wait_for(lambda: "no longer tracked" in parent.plain, "end of the alert", 20)
+    wait_for(lambda: "no longer tracked" in parent.plain, "end of the alert")
 
 
 def test_the_watchdog_runs_under_older_rights(world, slack, start_bot, ask):

@@ -1,6 +1,7 @@
 """Crashes, failover and outages, on a real control plane and the Slack stand-in."""
 
 import re
+import threading
 import time
 
 import pytest
@@ -29,10 +30,11 @@ def subjects(slack):
 def test_kill_9_between_post_and_record_repeats_nothing_and_another_replica_takes_over(
     world, slack, start_bot, account
 ):
-    slack.fail(delay=1)
+    slack.fail(held_until=(killed := threading.Event()))
     first = start_bot(hurried(), account, ready=False, environment={"POD_NAME": "a"})
     wait_for(lambda: slack.calls("chat.postMessage"), "post on its way")
     first.kill()
+    killed.set()
     parent = slack.wait_for("shop/web")
 
     again = start_bot(hurried(), account, environment={"POD_NAME": "a"})  # its container restarts
@@ -44,7 +46,7 @@ def test_kill_9_between_post_and_record_repeats_nothing_and_another_replica_take
     again.kill()
     killed_at = time.monotonic()
     world.stuck(name="api", nodeSelector={"pool": "none"})
-    slack.wait_for("shop/api", 30)
+    slack.wait_for("shop/api")
     assert time.monotonic() - killed_at < 30
     let_tick(standby)
     assert subjects(slack) == ["shop/api", "shop/web"]
@@ -64,7 +66,7 @@ def test_an_outage_of_the_home_cluster_is_said_once_and_resolves_nothing(world, 
         assert [bot.get("/healthz")[0] for bot in bots] == [200, 200]
     slack.wait_for("lab is back")
     world.stuck(name="api", nodeSelector={"pool": "none"})
-    slack.wait_for("shop/api", 60)
+    slack.wait_for("shop/api")
 
     assert len(slack.parents()) == 4, slack.transcript()
     assert subjects(slack) == ["shop/api", "shop/web"]
@@ -132,10 +134,13 @@ def test_a_silent_watch_resolves_nothing_unconfirmed(world, slack, start_bot, ac
         bot = start_bot(hurried(resolveAfter="3s"), proxy.kubeconfig(account, tmp_path / "proxied"))
         parent = slack.wait_for("shop/web")
         recorded(world)
+        proxy.refused = re.compile(r"/pods\?.*Pending")  # no end is confirmed, however late the next pod comes
         world.scale("web", 0)
         due = wait_for(cleared_at, "quiet thread") + 3
         proxy.flowing.clear()
         world.scale("web", 1)
+        wait_for(world.pods, "next pod")
+        proxy.refused = None
         wait_for(lambda: time.time() > due, "end of resolveAfter")
         let_tick(bot, 6)
         slack.click(parent, "Re-check")

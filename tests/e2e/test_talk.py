@@ -3,7 +3,7 @@
 import itertools
 import subprocess
 
-from tests.e2e.asking import answer_to, questions_ended
+from tests.e2e.asking import ASK_EVERY, answer_to, questions_ended
 from tests.e2e.watching import hurried, recorded
 from tests.rig.child import wait_for
 from tests.rig.install import install
@@ -29,8 +29,7 @@ def stage(world):
     world.node("n1")
     pay = world.within("pay")
     pay.workload("billing", 3)
-    wait_for(lambda: len(pay.pods()) == 3, "pods")
-    pay.settle(quiet=0.5)
+    pay.make_ready("billing")
     annotate(pay, "billing", {"meta.helm.sh/release-name": "billing"})
     job(pay, "migrate", annotations={"helm.sh/hook": "pre-upgrade"})
     world.within("monitoring").stuck(name="kube-state-metrics", **TOO_BIG)
@@ -54,7 +53,7 @@ def test_the_bot_follows_talk(world, slack, start_bot):
     def subjects_under(message, after=0):
         """The workloads of the bot's replies in that thread. It must be called once after each question."""
         asked = next(questions)
-        wait_for(lambda: questions_ended(bot) == asked, f"answer to {message}", 30)
+        wait_for(lambda: questions_ended(bot) == asked, f"answer to {message}")
         replies = slack.thread(message)[after:]
         return sorted(each.metadata["event_payload"].get("workload", each.plain) for each in replies)
 
@@ -87,12 +86,13 @@ def test_the_bot_follows_talk(world, slack, start_bot):
     (listed,) = under_shortcut("[FIRING:3] KubePodNotReady\njob = kube-state-metrics\nnamespace = pay")
     assert "pay/migrate" in listed and "shop/" not in listed
 
+    def says_it_is_gone():
+        slack.shortcut(old := slack.say(f"Pod shop/{pods['web']} is not ready.", bot_id="B0AM"))
+        return subjects_under(old) == [web] and f"{pods['web']} is gone" in slack.thread(old)[0].plain
+
     world.call("DELETE", f"{world.core}/pods/{pods['web']}")
     wait_for(lambda: any(map(verdict, world.pods("web"))), "new pod")
-    slack.shortcut(old := slack.say(f"Pod shop/{pods['web']} is not ready.", bot_id="B0AM"))
-    # "is gone" or "is being deleted": the new pod can reach the bot before the old one's last event does.
-    assert pods["web"] in slack.wait_for("so this is about its workload", 10, thread_ts=old.ts).plain
-    assert subjects_under(old) == [web]
+    wait_for(says_it_is_gone, "answer from a cache that has seen the deletion", every=ASK_EVERY)
 
     for words, expected in {"cj/prune": "newest of 2 stuck runs", "billing -n pay": "Helm release billing"}.items():
         command = [PENDINGBOT, "explain", *words.split()]
@@ -112,8 +112,5 @@ def test_in_an_alerts_thread_words_that_name_nothing_are_about_the_alert(world, 
         **dict.fromkeys(("any update?", "status?", "thoughts", "?", "+1"), "Checked again"),
         "what about deploy/status?": "it asks for none",
     }.items():
-        before = len(slack.thread(alert))
-        slack.mention(text, alert.ts)
-        wait_for(
-            lambda n=before, e=expected: any(e in m.plain for m in slack.thread(alert)[n:]), f"reply to {text}", 20
-        )
+        asked = slack.mention(text, alert.ts).message
+        slack.wait_for(expected, after=asked, thread_ts=alert.ts, only_for=None)

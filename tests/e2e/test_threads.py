@@ -21,7 +21,7 @@ def alert_about(slack, pod, namespace="shop", **where):
 def reply_to(slack, thread, text="", **who):
     before = len(slack.thread(thread))
     assert slack.mention(text, thread.ts, channel=thread.channel, **who).ok
-    return wait_for(lambda: slack.thread(thread)[before:], f"reply to {text!r}", 30)[0]
+    return wait_for(lambda: slack.thread(thread)[before:], f"reply to {text!r}")[0]
 
 
 def test_mentions_are_answered_once_in_their_thread_by_any_replica(world, account, slack, start_bot):

@@ -20,7 +20,7 @@ def recorded(world):
         groups = decode(world.call("GET", STATE)["data"][KEY]).groups.values()
         return groups and all(group.delivery.ts and not group.delivery.queued for group in groups)
 
-    wait_for(settled, "recorded alert", 30)
+    wait_for(settled, "recorded alert")
 
 
 def metric(bot, name):
@@ -31,4 +31,4 @@ def metric(bot, name):
 def let_tick(bot, times=3):
     for _ in range(times):
         last = metric(bot, "last_tick")
-        wait_for(lambda last=last: metric(bot, "last_tick") > last, "tick", 30)
+        wait_for(lambda last=last: metric(bot, "last_tick") > last, "tick")

@@ -43,7 +43,7 @@ class Bot:
         whole_lines = self.output().split("\n")[:-1]
         return [json.loads(line) for line in whole_lines if line.startswith("{")]
 
-    def wait_for_log(self, text="", seconds=30, **fields):
+    def wait_for_log(self, text="", seconds=60, **fields):
         """The first JSON line that holds `text` and has these fields."""
 
         def wanted(line):

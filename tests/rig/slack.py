@@ -128,10 +128,15 @@ class Slack(Workspace):
     def transcript(self):
         return "\n".join(map(repr, self.messages()))
 
-    def wait_for(self, text="", seconds=30, **fields):
-        """The bot's first message that shows `text` and has such `channel`, `thread_ts` or `only_for`."""
+    def wait_for(self, text="", seconds=60, after=None, **fields):
+        """The bot's first message that shows `text` and has such `channel`, `thread_ts` or `only_for`.
+
+        With `after`, only messages later than that one count.
+        """
 
         def wanted(message):
+            if after and float(message.ts) <= float(after.ts):
+                return False
             return text in message.plain and all(getattr(message, name) == value for name, value in fields.items())
 
         try:

@@ -27,6 +27,7 @@ class Fault:
     drop: bool = False  # close the connection with no reply
     stored: bool = False  # the call takes effect before it fails
     delay: float = 0
+    held_until: threading.Event | None = None  # the call waits for it
     channel: str | None = None  # only calls for this channel
 
 
@@ -79,6 +80,8 @@ class WebApi:
         self.calls.append(Call(method, arguments, time.monotonic()))
         fault = self._next_fault(method, arguments.get("channel"))
         time.sleep(fault.delay)
+        if fault.held_until:
+            fault.held_until.wait(60)
         fails = fault.drop or fault.status or fault.error
         if fault.stored or not fails:
             reply = self._web_api(name, arguments, token) if area == "api" else self._respond(int(name), arguments)

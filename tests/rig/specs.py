@@ -23,6 +23,12 @@ def pod_spec(cpu="100m", memory="128Mi", **fields):
     return {"containers": [container(cpu=cpu, memory=memory)], **fields}
 
 
+def cannot_start(reason, message, image="example.com/app:1"):
+    """The status that a kubelet gives a pod whose container waits."""
+    status = {"name": "app", "image": image, "imageID": "", "ready": False, "restartCount": 0}
+    return {"containerStatuses": [status | {"state": {"waiting": {"reason": reason, "message": message}}}]}
+
+
 def taint(key, value="", effect="NoSchedule"):
     return {"key": key, "value": value, "effect": effect}
 

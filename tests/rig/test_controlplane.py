@@ -51,5 +51,5 @@ def test_children_die_with_the_run(tmp_path):
             return False
 
     assert killed.returncode == -9
-    assert wait_for(closed, "end of the child's output", 20)
+    assert wait_for(closed, "end of the child's output")
     os.close(reader)

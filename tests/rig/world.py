@@ -198,6 +198,21 @@ class World:
                     up = [{"type": t, "status": "True", "lastTransitionTime": now()} for t in ("PodScheduled", "Ready")]
                     self.set_status(pod, {"phase": "Running", "conditions": up})
 
+    def make_ready(self, *names):
+        """Acts as the kubelet until these Deployments or StatefulSets count all their pods as Ready."""
+
+        def ready():
+            self.start_placed_pods()
+            kinds = ("deployments", "statefulsets")
+            return set(names) <= {
+                each["metadata"]["name"]
+                for kind in kinds
+                for each in self.call("GET", f"{self.apps}/{kind}")["items"]
+                if each["status"].get("readyReplicas") == each["spec"]["replicas"]
+            }
+
+        wait_for(ready, f"Ready pods of {', '.join(names)}")
+
     def settle(self, quiet=1.5):
         """Acts as the kubelet until no pod has changed for `quiet` seconds; returns how many are unscheduled."""
         last, since = None, time.monotonic()

@@ -4,7 +4,7 @@ import json
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-from tests.e2e.asking import ASK_EVERY
+from tests.e2e.asking import ASK_EVERY, answer_to
 from tests.rig.child import wait_for
 from tests.rig.specs import container
 from tests.rig.world import NODES
@@ -17,18 +17,16 @@ def card_with(slack, label, holding=""):
     """Asks until the bot's cache has caught up with the stage."""
 
     def asked():
-        before = len(slack.messages())
-        assert slack.command("web shop").ok
-        first = wait_for(lambda: [m for m in slack.messages()[before:] if not m.thread_ts], "answer", 20)[0]
+        first = answer_to(slack, "web shop")
         if not first.only_for:
-            card = wait_for(lambda: slack.thread(first), "card", 20)[0]
+            card = wait_for(lambda: slack.thread(first), "card")[0]
             labels = " ".join(button["text"]["text"] for button in card.buttons)
             if holding in card.plain and label in labels:
                 return card
         return None
 
     try:
-        return wait_for(asked, "card", 20, ASK_EVERY)
+        return wait_for(asked, "card", every=ASK_EVERY)
     except TimeoutError:
         raise AssertionError(f"no button {label!r}; the last answer was {slack.messages()[-1]}") from None
 

@@ -96,11 +96,11 @@ def test_requests_from_measured_usage_are_checked_against_usage_again(world, sit
 
 
 def test_pods_that_lose_the_room_get_a_new_card(world, site, chat, card):
-    def fill_first(name, forward):
-        world.resident(name, cpu="3500m")
-        return forward()
+    site.proxy.flowing.clear()  # the bots hear of the new pod only once the click has been checked
+    world.resident("node-1", cpu="3500m")
+    world.stuck(name="later")  # so the scheduler has heard of it
+    site.proxy.on_change = lambda name, forward: site.proxy.flowing.set() or forward()
 
-    site.proxy.on_change = fill_first
     site.second.slack.click(card, "Uncordon")
 
     assert "3 pods still have no node" in reply(chat, card, "0 of 3 scheduled after").plain

@@ -15,7 +15,7 @@ from tests.comparison.lab import Lab
 from tests.e2e.buttons.stage import card_with, cordon_long_ago, cordoned, recorded, reply, unchanged
 from tests.rig.child import wait_for
 from tests.rig.slack_http import BOT_TOKEN
-from tests.rig.slack_workspace import CHANNEL, SECOND_CHANNEL
+from tests.rig.slack_workspace import CHANNEL, SECOND_CHANNEL, USER
 from tests.rig.specs import placed
 from tests.rig.world import NODES
 
@@ -132,4 +132,4 @@ def test_a_channel_must_be_allowed_every_namespace(world, site, chat, post):
     with unchanged(world, site):
         chat.click(plan, "Uncordon 3 nodes")
 
-        chat.wait_for("may not act on the namespace shop")
+        reply(chat, plan, "may not act on the namespace shop", only_for=USER)

@@ -41,7 +41,7 @@ def test_who_may_not_click_is_told_so_privately(world, site, chat, card):
         reply(chat, card, "You are not an approver", only_for=LOCAL_APPROVER)
 
         chat.click(elsewhere, "Uncordon")
-        chat.wait_for("may not act on the namespace shop", channel=SECOND_CHANNEL, only_for=USER)
+        chat.wait_for("may not act on the namespace shop", after=card, channel=SECOND_CHANNEL, only_for=USER)
 
         chat.fail("usergroups.users.list", status=500)
         site.second.slack.click(card, "Uncordon", user=GROUP_MEMBER)
@@ -165,6 +165,7 @@ def test_a_template_that_was_edited_since(world, site, chat):
 def test_a_fix_that_is_no_longer_enabled(world, site, chat):
     repaired_stateful_set(world)
     card = card_with(chat, "Recreate")
+    card_with(site.strict.slack, "", "kubectl delete pod web-0")  # its fresh card comes from its own cache
 
     with unchanged(world, site):
         site.strict.slack.click(card, "Recreate")

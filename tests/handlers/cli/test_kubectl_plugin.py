@@ -50,7 +50,7 @@ def test_a_developer_with_one_namespace(world, kubectl, tmp_path):
     (file := tmp_path / "config").write_text(json.dumps(config))
     world.node("n1")
     world.workload(memory="1Gi")
-    world.settle(0.5)
+    world.make_ready("web")
     world.edit("deployments", containers=pod_spec(memory="20Gi")["containers"])
     world.stuck(name="db", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "gone"}}])
     wait_for(lambda: any(pod["status"].get("conditions") for pod in world.unplaced("web")), "the refusal")

@@ -13,6 +13,7 @@ from bot.config import HttpConfig
 from bot.model.errors import Refusal
 from handlers.http import server
 from handlers.http.server import MAX_BODY, listening, plain_text
+from tests.rig.child import free_port
 
 
 def body_length(environ, start_response):
@@ -24,8 +25,7 @@ ROUTES = {("POST", "/length"): body_length}
 
 @pytest.fixture
 def address():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return HttpConfig(f"127.0.0.1:{free.getsockname()[1]}")
+    return HttpConfig(f"127.0.0.1:{free_port()}")
 
 
 def request(address, method, path, **options):
