@@ -2,6 +2,7 @@
 
 import json
 from itertools import count
+from unittest import mock
 
 import pytest
 
@@ -66,17 +67,18 @@ def test_a_stuck_watch_does_not_hide_a_new_pod(canned, connect_as, start_cache):
 def test_a_busy_cluster_passes_and_a_pod_that_etcd_lacks_is_dropped(world, proxied, start_cache):
     """The pod is planted as a restore leaves it: the watch goes on, and never speaks of it again."""
     proxy, api = proxied()
+    api.pages = mock.Mock(wraps=api.pages)  # to the proxy, the audit after a silent watch looks like a list
     cache, names = start_cache(api), (f"busy-{number}" for number in count())
 
-    def asked(exact):
-        return sum(("Exact" in path) is exact for path in proxy.requests if path.startswith(f"{PODS}?limit"))
+    def audits():
+        return sum("Exact" in path for path in proxy.requests if path.startswith(f"{PODS}?limit"))
 
     def busy_until(condition):
         body = {"metadata": {"name": next(names)}, "spec": pod_spec(schedulerName="none")}
         return world.call("POST", f"{world.core}/pods", body) and condition()
 
-    wait_for(lambda: busy_until(lambda: asked(exact=True) >= 3), "three audits")
-    assert asked(exact=False) == 1
+    wait_for(lambda: busy_until(lambda: audits() >= 3), "three audits")
+    assert [call.args[0] for call in api.pages.call_args_list].count(Kind.POD) == 1
     cache._store.add_page(decode_page(Kind.POD, json.dumps(SAME).encode()), ListedNames())
 
     wait_for(lambda: busy_until(lambda: not cache.snapshot().get(Pod, "shop", "a")), "a new list")
