@@ -10,7 +10,7 @@ from bot.cluster.errors import Unreachable
 from bot.cluster.state import KEY, StateMap, StateStore, decode, encode
 from bot.model.kinds import Kind, Ref
 from bot.render import alerts_value
-from tests.alerts.test_delivery import raising
+from tests.alerts.stage import raising
 from tests.rig.controlplane import MERGE_PATCH
 from tests.rig.install import install
 

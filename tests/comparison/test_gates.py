@@ -85,7 +85,7 @@ def test_a_stateful_set_takes_down_max_unavailable_pods(world, policy, expected)
 
     predicted = counts(go_on(Lab(world.plane).snapshot(), DB, request("100")), DB)
     world.edit("statefulsets", "db", containers=pod_spec(cpu="100")["containers"])
-    wait_for(lambda: real()[1], "refused pod")
-    world.settle(quiet=1)
+    wait_for(lambda: real() == expected, "refused pods")
+    world.settle(quiet=1)  # the controller must stop there
 
     assert predicted == real() == expected

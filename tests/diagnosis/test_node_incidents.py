@@ -48,7 +48,7 @@ def test_a_dead_zone(world, cache):
     world.workload("web", 3, topologySpreadConstraints=spread("web", ZONE))
     world.workload("api", 3, affinity=required("podAntiAffinity", pod_term("api", ZONE)))
     world.stuck(name="greedy", cpu="3900m", nodeSelector={ZONE: B})
-    world.settle()
+    world.make_ready("ledger", "prometheus", "web", "api")
 
     def short():
         found = (each for each in survey(cache.snapshot()) if each.root and each.root.extent)
@@ -73,7 +73,7 @@ def test_a_blocked_drain(world, cache):
     world.node("old", labels={"pool": "general"})
     world.workload("web")
     world.workload("cart")
-    world.settle()
+    world.make_ready("web", "cart")
     world.budget("web", minAvailable=1)
     world.node("new", labels={"pool": "general"})
     world.cordon("old")
@@ -81,7 +81,8 @@ def test_a_blocked_drain(world, cache):
     assert blocked_drains(cache.snapshot()) == ()
 
     assert [world.evict(pod) for pod in world.pods_on("old")] == [True, False]
-    world.settle()
+    wait_for(lambda: world.pods_on("new"), "the evicted pod's replacement")
+    world.make_ready("cart")
 
     (finding,) = wait_for(lambda: blocked_drains(cache.snapshot()), "a blocked drain")
     assert (finding.headline[0].hold.reason, finding.impact) == (Reason.NEEDS_ALL, "none")
@@ -92,7 +93,7 @@ def test_a_blocked_drain(world, cache):
     (diagnosis,) = explain_workload(cache.snapshot(), finding.workload)
     assert world.plane.kubectl(*shlex.split(diagnosis.fixes[0].commands[0])[1:]).returncode == 0
     wait_for(lambda: not blocked_drains(cache.snapshot()), "a drain that waits for a starting pod")
-    world.settle()
+    world.make_ready("web")
     wait_for(lambda: world.evict(world.pods_on("old")[0]), "the eviction")
 
 

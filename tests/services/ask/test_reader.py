@@ -92,7 +92,7 @@ def test_the_reader_and_the_cache_give_the_same_answers(world, api, start_cache)
         return once and once == cached
 
     for question in questions:  # the controllers may still be at work
-        wait_for(partial(same_answer, question), f"same answer to {question}", 20)
+        wait_for(partial(same_answer, question), f"same answer to {question}")
 
 
 @pytest.mark.parametrize("phase", ["Pending", "Running"])

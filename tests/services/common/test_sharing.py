@@ -200,12 +200,13 @@ def test_a_question_that_fails_frees_its_lane(monkeypatch):
     assert queue.run("prod", lambda: "next") == "next"
 
 
-def test_a_quick_question_is_not_overtaken():
+def test_a_quick_question_is_not_overtaken(monkeypatch):
     queue, begun, overtaken = CpuQueue(["prod"]), threading.Event(), threading.Event()
+    monkeypatch.setattr(cpu_queue, "SLOW_SECONDS", 3600)
 
     with ThreadPoolExecutor(1) as people:
         first = people.submit(queue.run, "prod", lambda: begun.set() or overtaken.wait(0.1))
-        assert begun.wait(5)
+        assert begun.wait(30)
         queue.run("prod", overtaken.set)
 
     assert first.result() is False

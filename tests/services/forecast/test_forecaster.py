@@ -80,6 +80,7 @@ def test_where_the_bot_may_not_post_only_the_asker_is_told(held):
 def test_only_so_many_run_and_wait(held):
     in_hand = [held.ask() for _ in range(forecaster.MAX_RUNNING + forecaster.MAX_WAITING)]
     wait_for(lambda: len(held.shown("Forecasting")) >= len(in_hand) and held.shown("It waits"), "all begun")
+    wait_for(lambda: held.running >= forecaster.MAX_RUNNING, "running forecasts")
 
     with pytest.raises(Refusal, match="6 forecasts are in hand"):
         held.ask().result()
