@@ -19,7 +19,8 @@ def pods_a_cpu_second(nodes: int) -> float:
         def place(first: int, number: int) -> float:
             """The scheduler's CPU time so far, once it has bound them all."""
             pods = list(population.more_replicas(nodes, range(first, first + number)))
-            cluster.write(pods)
+            for pod in pods:  # the pods of one write share a version, and a watch that resumes from it skips the rest
+                cluster.write([pod])
             last = f"/api/v1/namespaces/{pods[-1]['metadata']['namespace']}/pods/{pods[-1]['metadata']['name']}"
             wait_for(lambda: _pause() and plane.call("GET", last)["spec"].get("nodeName"), "a bound pod", 1200)
             wait_for(lambda: _pause() and not plane.call("GET", _WAITING)["items"], "bound pods", 1200)
