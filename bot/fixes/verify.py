@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from bot.diagnosis.case import Case
 from bot.fixes.evictions import Evicts, evictions_in, worst_of
 from bot.inventory.owners import pods_of
-from bot.model.kinds import Kind
+from bot.model.kinds import Kind, Ref
 from bot.model.workloads import Deployment
 from bot.simulation.budget import Budget
 from bot.simulation.changes import Change, WorkloadChange
@@ -82,6 +82,13 @@ class FixVerifier:
 
     def _trials(self, changes: Sequence[Change], competing: bool) -> Iterator[FixTrial]:
         budget, actors = self._budget.part(TRIAL_BUDGET), (Follow(self._case.workload), *changes)
+        if competing and self._others(changes):
+            # Not followed, our pods compete: they take the room that a neighbour's old pod leaves, before its new one.
+            result = run(self._snapshot, changes, ROOMIEST, budget)
+            self.ran_out |= not result.at_rest
+            if (trial := self._trial(changes, result)).harms or not result.at_rest:
+                yield trial
+                return
         for number, policy in enumerate(policies_for(self._snapshot)):
             before = budget.left
             result = run(self._snapshot, actors, replace(policy, others_compete=competing), budget)
@@ -91,10 +98,13 @@ class FixVerifier:
             if not result.at_rest or (number and (not result.had_choice or before - budget.left > TRIAL_BUDGET // 50)):
                 return
 
+    def _others(self, changes: Sequence[Change]) -> set[Ref]:
+        return {change.target for change in changes if isinstance(change, WorkloadChange)} - {self._case.workload}
+
     def _trial(self, changes: Sequence[Change], result: SimulationResult) -> FixTrial:
         workload, owner = self._case.workload, self._case.owner
         after = result.replicas.get(workload, self.before)
-        others = {change.target for change in changes if isinstance(change, WorkloadChange)} - {workload}
+        others = self._others(changes)
         harms = after.ready < min(self.before.ready, after.wanted)
         harms |= any(result.replicas[ref].short for ref in others & result.replicas.keys())
         # Only a rolling Deployment makes new pods while the old ones are still there to turn them away.

@@ -16,6 +16,8 @@ from tests.builders import (
     usage,
 )
 
+THREE_NODES = ["n1", "n2", "n3"]
+NO_SURGE = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
 ML = {"pool": "ml"}
 ML_NODE = node("n1", labels=ML, taints=["team=ml"])
 
@@ -77,6 +79,14 @@ NOT_OFFERED = {
             pod(asks={"memory": "4Gi"}),
         ],
         "deployment/db",
+    ),
+    "shrinking a neighbour whose new pod would lose its room to a StatefulSet's later pods": (
+        [
+            *(node(name) for name in THREE_NODES),
+            deployment(spec("3"), key="team/idle", pending=0, on=THREE_NODES, strategy=NO_SURGE),
+            stateful_set(spec("1400m"), replicas=3),
+        ],
+        "deployment/idle",
     ),
     "shrinking kube-system": (
         [
