@@ -42,7 +42,8 @@ def with_next_notification(
         group = group.with_damping(reopening_due=False)
         returned = [member for member in due if member.key not in waiting]
         pings = damping.reopenings == 1 or bool(newcomers)
-        return _queue(group, NotificationKind.REOPENED, returned, view, pings=pings, broadcast=bool(newcomers))
+        broadcast = bool(newcomers) or group.delivery.edits_refused  # then the channel has seen the end as a reply
+        return _queue(group, NotificationKind.REOPENED, returned, view, pings=pings, broadcast=broadcast)
     if damping.plan_awaits_eviction and not _awaits_eviction(members):
         group = group.with_damping(plan_awaits_eviction=False)
         new_keys = {member.key for member in newcomers}

@@ -148,16 +148,17 @@ def _opened(view: View, first: FiringAlert, channel: str, grouping: Grouping) ->
 
 
 def joined(group: AlertGroup, alerts: Sequence[FiringAlert], now: int) -> AlertGroup:
-    still_open, group = group.ending is None, _reopened(group, now)
+    ended_at, group = group.ending.at if group.ending else 0, _reopened(group, now)
     records = dict(group.records)
     for alert in alerts:
         # A subject that returns to its group keeps its notified cause, so it is not announced as new.
         before = records.get(alert.key, AlertRecord(""))
         # After a short gap in an alert that never ended, the channel has heard nothing that needs taking back.
-        known = group.snooze.covers(alert.key, now) or (still_open and now - before.cleared_at < RELAPSE_SECONDS)
+        known = group.snooze.covers(alert.key, now) or (not ended_at and now - before.cleared_at < RELAPSE_SECONDS)
         severity = before.notified_severity if known else Severity.SERVING
         records[alert.key] = AlertRecord(before.notified_cause, alert.root, notified_severity=severity)
-    since = min(group.since, *(_began(alert, now) for alert in alerts))
+    # A restore of etcd brings back pods that are older than the end of their alert.
+    since = max(ended_at, min(group.since, *(_began(alert, now) for alert in alerts)))
     refusing = (alert.destination.channel for alert in alerts if alert.destination.channel != group.channel)
     meant_for = tuple(dict.fromkeys((*group.meant_for, *refusing)))[:_MAX_REFUSED_CHANNELS]
     return replace(group, records=records, since=since, meant_for=meant_for)

@@ -22,6 +22,7 @@ from bot.alerts.state import (
     Ending,
     Grouping,
     Primitive,
+    Severity,
     Snooze,
     State,
     digest,
@@ -71,6 +72,19 @@ def may_end(state: State, view: View, config: WatchdogConfig) -> bool:
     """Whether the next step could end a group, and so needs the API server's own list of Pending pods."""
     cleared = (g for g in state.groups.values() if g.cleared_at and not g.ending and not view.members(g, state))
     return any(view.now - group.cleared_at >= config.resolve_after.total_seconds() for group in cleared)
+
+
+def with_ends_assumed_posted(state: State, view: View, config: WatchdogConfig) -> State:
+    """For a replica without the Lease. Another may have said that a subject is resolved, so its return escalates."""
+    ended_by = view.now - config.resolve_after.total_seconds()
+    for group in state.groups.values():
+        ended_records = {
+            key: replace(record, notified_severity=Severity.SERVING)
+            for key, record in group.records.items()
+            if 0 < record.cleared_at <= ended_by and not group.snooze.covers(key, view.now)
+        }
+        state = state.with_group(replace(group, records=group.records | ended_records)) if ended_records else state
+    return state
 
 
 def snooze(state: State, group_id: str, now: int) -> State:

@@ -130,6 +130,8 @@ def mark_sent(state: State, action: Action, ts: str, now: int, *, current: bool 
         state = replace(state, parents_posted={**state.parents_posted, group.channel: times})
     if isinstance(action, Edit) or action.is_parent or action.notification.kind is NotificationKind.UPDATE:
         group = group.with_delivery(posted_hash=action.group.delivery.desired_hash if current else "", posted_at=now)
+    if isinstance(action, Edit) or action.is_parent:
+        group = group.with_delivery(shows_ended=action.group.ending is not None)
     return state.with_group(group)
 
 
@@ -176,7 +178,10 @@ def with_parents_outdated(state: State) -> State:
 
 
 def edits_refused(state: State, group_id: str) -> State:
+    """Replies stand in for edits from now on. A parent that would say "resolved" of an open alert is given up."""
     group = state.groups.get(group_id)
+    if group and group.delivery.shows_ended and not group.ending:
+        return parent_lost(state, group_id)
     return state.with_group(group.with_delivery(edits_refused=True, posted_at=0)) if group else state
 
 

@@ -169,6 +169,7 @@ class Delivery(Stored, frozen=True):
     desired_hash: str = ""  # of what the parent should show
     posted_hash: str = ""  # of what it shows now
     posted_at: int = 0
+    shows_ended: bool = False  # what the parent says now
     edits_refused: bool = False
     replies_refused: bool = False  # so the thread is closed, and never reopens
 

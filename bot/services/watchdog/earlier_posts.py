@@ -68,8 +68,13 @@ class EarlierPosts:
         if isinstance(action, PostNotice):
             return self._same_notice(action)
         if not action.is_parent or view is None:
-            thread = self.read(action.channel, action.thread_ts, action.queued_at - CLOCK_SKEW)
-            same = (each for each in thread if each.tag.id == action.id or _escalates_alike(each, action, view))
+            thread = list(self.read(action.channel, action.thread_ts, action.queued_at - CLOCK_SKEW))
+            ended_at = max((each.at for each in thread if each.tag.ended), default=0)  # what was said before is void
+            same = (
+                each
+                for each in thread
+                if each.tag.id == action.id or (each.at > ended_at and _escalates_alike(each, action, view))
+            )
             return next((FoundPost(each, {}) for each in same), None)
         found = self._same_parent(action, action.channel, state, view)
         # The group's channel may have refused another replica's post.

@@ -105,7 +105,7 @@ class Watchdog:
         if not self._parents_checked:
             self._parents_checked = True
             self._notifier.check_parents()
-        state = self._notifier.update(lambda state: self._stepped(state, view, continuous))
+        state = self._notifier.update(lambda state: self._stepped(state, view, role, continuous))
         self._observed_at = time.monotonic() if view else None
         self._note_store(fine=not self._needs.store.problem)
         state = self._queue_notices(state, role, now)
@@ -129,8 +129,10 @@ class Watchdog:
             for change in self._orphans.check(state, view, continuous=continuous):
                 self._notifier.update(change, retry=False)
 
-    def _stepped(self, state: State, view: View | None, continuous: bool) -> State:
+    def _stepped(self, state: State, view: View | None, role: ReplicaRole, continuous: bool) -> State:
         try:
+            if view and role is not ReplicaRole.LEADER:
+                state = lifecycle.with_ends_assumed_posted(state, view, self._config)
             state = self._needs.limit.step(state, view, self._config, continuous=continuous) if view else state
             self._stepping.set(True)
         except Exception:  # reported as an outage, or the channel would assume that nothing is Pending

@@ -3,8 +3,11 @@
 from datetime import timedelta
 from types import SimpleNamespace
 
+import pytest
+
 from bot.alerts import lifecycle
 from bot.alerts.firing import view_of
+from bot.alerts.state import Severity
 from bot.config import SlackConfig, WatchdogConfig
 from bot.services.common.surveys import Surveys
 from bot.services.watchdog.duty import SlackHealth
@@ -41,6 +44,18 @@ def test_two_replicas_on_duty_that_disagree_about_an_outage_say_so_once():
 
     assert [parent.text[0] for parent in stage.parents] == ["⚠", "✅"]
     assert "a replica that cannot reach the Lease" in stage.parents[0].text
+
+
+@pytest.mark.parametrize(("holds_lease", "told"), [(True, Severity.DOWN), (False, Severity.SERVING)])
+def test_only_a_replica_without_the_lease_assumes_that_another_has_posted_an_end(holds_lease, told):
+    stage = Stage()
+    stage.run(6, finding(serving=0))
+    stage.tick()
+
+    watchdog(stage, holds_lease=holds_lease).tick()
+
+    [group] = stage.config_map.read().groups.values()
+    assert [record.notified_severity for record in group.records.values()] == [told]
 
 
 def test_a_bug_in_the_step_is_announced(monkeypatch):
