@@ -1,7 +1,6 @@
 """Saves memory: cuts objects down to what a diagnosis reads, and lets one controller's pods share equal parts."""
 
 from collections.abc import Iterable
-from datetime import timedelta
 from functools import lru_cache
 from sys import intern
 
@@ -12,12 +11,11 @@ from bot.model.events import READ_REASONS, Event
 from bot.model.kueue import KueueWorkload, PodSet
 from bot.model.meta import Condition, Labels, Meta, Object
 from bot.model.node import Image, Node
-from bot.model.pod import Pod, PodSpec, PodStatus
+from bot.model.pod import PROMPT_START, Pod, PodSpec, PodStatus
 from bot.model.quantity import Quantities
 from bot.model.storage import PodVolume
 
 _KEPT_CONDITIONS = frozenset({"Ready", "PodScheduled", "PodResizePending", "DisruptionTarget"})
-_PROMPT = timedelta(seconds=10)  # a pod that starts this soon after its creation keeps no start time
 
 
 class Compactor:
@@ -106,7 +104,7 @@ def _status(pod: Pod) -> PodStatus:
     conditions = tuple([(c.type, c.status, c.reason) for c in status.conditions if c.type in _KEPT_CONDITIONS])
     plain = _status_without_containers(status.phase, status.reason, conditions)
     started, created = status.start_time, pod.metadata.creation_timestamp
-    if started and not (created and created <= started <= created + _PROMPT):
+    if started and not (created and created <= started <= created + PROMPT_START):
         plain = replace(plain, start_time=started)  # preemption spares the pods that have run longest
     if pod.spec.resources and status.resources and _differs(pod.spec.resources.requests, status):
         plain = replace(plain, resources=status.resources, allocated_resources=status.allocated_resources)

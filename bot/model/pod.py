@@ -1,6 +1,7 @@
 """Pods."""
 
 import re
+from datetime import timedelta
 from typing import ClassVar
 
 from msgspec import field
@@ -15,6 +16,7 @@ from bot.model.storage import PodVolume
 
 _LIMIT_RANGER_NOTE = re.compile(r"([^:;]{1,500}) request for (?:init )?container ([^;\s]+)")
 _FINISHED = ("Succeeded", "Failed")
+PROMPT_START = timedelta(seconds=10)  # a pod that starts this soon after its creation is kept with no start time
 DEFAULT_SCHEDULER = "default-scheduler"
 FARGATE_SCHEDULER = "fargate-scheduler"
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from bot.model.kinds import Ref
 from bot.model.node import NodeInfo
-from bot.model.pod import Pod
+from bot.model.pod import PROMPT_START, Pod
 from bot.model.snapshot import Snapshot
 from bot.scheduling.framework import Blockers, Trait
 from bot.scheduling.plugins.pod_topology_spread import NoDomain
@@ -19,6 +19,7 @@ _PRIORITY_OFFSET = 2**31  # makes every priority positive, so that a further vic
 
 # The budgets that a pod's preemption counts against, each with the disruptions that it allows.
 BudgetsOf = Callable[[Pod], Mapping[Ref, int]]
+StartOf = Callable[[Pod], float]  # a timestamp
 
 
 class Victims(Struct, frozen=True):
@@ -46,7 +47,13 @@ def is_resolvable(blockers: Blockers) -> bool:
 
 
 def victims_on(
-    node: NodeInfo, pod: Pod, checks: Checks, nominees: Sequence[Pod], budgets_of: BudgetsOf, snapshot: Snapshot
+    node: NodeInfo,
+    pod: Pod,
+    checks: Checks,
+    nominees: Sequence[Pod],
+    budgets_of: BudgetsOf,
+    start_of: StartOf,
+    snapshot: Snapshot,
 ) -> Victims | None:
     """Takes off all pods of lower priority, then puts back as many as leave room, the most protected first."""
     lower = [other for other in node.pods if other.spec.priority < pod.spec.priority]
@@ -59,7 +66,7 @@ def victims_on(
     try:
         if checks.blockers_beside(node, nominees):
             return None
-        lower.sort(key=lambda other: (-other.spec.priority, started(other, snapshot.now)))
+        lower.sort(key=lambda other: (-other.spec.priority, start_of(other)))
         violating = _violating(lower, budgets_of)
         victims = []
         for other in sorted(lower, key=lambda other: other.key not in violating):
@@ -79,23 +86,28 @@ def victims_on(
     return Victims(node.name, tuple(victims), sum(other.key in violating for other in victims)) if victims else None
 
 
-def least_harmful(candidates: Sequence[Victims], now: datetime) -> list[Victims]:
+def least_harmful(candidates: Sequence[Victims], start_of: StartOf) -> list[Victims]:
     """The scheduler takes any one of these."""
 
     def harm(victims: Victims) -> tuple[int, int, int, int, float]:
         priorities = [pod.spec.priority for pod in victims.pods]
-        oldest = min(started(pod, now) for pod in victims.pods if pod.spec.priority == max(priorities))
+        oldest = min(start_of(pod) for pod in victims.pods if pod.spec.priority == max(priorities))
         total = sum(priority + _PRIORITY_OFFSET for priority in priorities)
-        return victims.violations, priorities[0], total, len(priorities), -oldest.timestamp()
+        return victims.violations, priorities[0], total, len(priorities), -oldest
 
     harms = list(map(harm, candidates))
     least = min(harms, default=None)
     return [victims for victims, own in zip(candidates, harms, strict=True) if own == least]
 
 
-def started(pod: Pod, now: datetime) -> datetime:
-    """The cache drops a start time that is close to the pod's creation."""
-    return pod.status.start_time or (None if pod.pending else pod.metadata.creation_timestamp) or now
+def started(pod: Pod, now: datetime, lateness: float) -> float:
+    """`lateness`, from 0 to 1, picks one of the times at which it may have started.
+
+    Pods of one second have no defined order, and the cache drops a start time that is close to the pod's creation.
+    """
+    if pod.status.start_time:
+        return pod.status.start_time.timestamp() + lateness
+    return (((not pod.pending and pod.metadata.creation_timestamp) or now) + lateness * PROMPT_START).timestamp()
 
 
 def _violating(pods: Iterable[Pod], budgets_of: BudgetsOf) -> set[str]:

@@ -46,7 +46,7 @@ class Scheduler:
         self._plugins = plugins = PreparedPlugins(state)
         self._queue = queue = SchedulingQueue(state, policy, sets, lot)
         self._nodes = NodeSearch(state, policy, sets, queue, plugins, lot)
-        self._victims = VictimSearch(state, sets, queue, plugins, lot)
+        self._victims = VictimSearch(state, policy, sets, queue, plugins, lot)
         self._claims = DeviceClaims(state)
         self._vacated: set[tuple[str, str]] = set()  # the domains that a deleted pod's anti-affinity had closed
         self.had_choice = False  # whether another policy could have placed pods differently
@@ -158,7 +158,7 @@ class Scheduler:
         """Victims go at once. One that was terminating already may never go, so the pod is then only nominated."""
         if not (choices := self._victims.choices(group)):
             return False
-        self.had_choice |= len(choices) > 1
+        self.had_choice |= len(choices) > 1 or self._policy.seed is not None  # a seed also orders start times
         nodes = self._state.nodes
         by_node = {victims.node: victims.pods for victims in choices}
         tied = [nodes[name] for name in by_node]

@@ -1,5 +1,6 @@
 """Finds the pods that the scheduler would preempt for a pod that fits nowhere."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from operator import attrgetter
 from random import Random
@@ -12,9 +13,10 @@ from bot.model.quantity import PODS, Amounts
 from bot.model.requests import requests_of
 from bot.model.snapshot import Snapshot
 from bot.scheduling.indexes import PodTopic, placed_pods, pod_topics, selector_topics
-from bot.scheduling.preemption import Victims, least_harmful, may_preempt, victims_on
+from bot.scheduling.preemption import Victims, least_harmful, may_preempt, started, victims_on
 from bot.simulation.equivalence_class import EquivalenceClass
 from bot.simulation.node_sets import NodeSets
+from bot.simulation.policy import Policy
 from bot.simulation.prepared import PreparedPlugins
 from bot.simulation.scheduling_queue import SchedulingQueue
 from bot.simulation.state import ClusterState
@@ -26,11 +28,19 @@ ALL_CANDIDATES, FEW_CANDIDATES = 100, 8
 
 class VictimSearch:
     def __init__(
-        self, state: ClusterState, sets: NodeSets, queue: SchedulingQueue, plugins: PreparedPlugins, lot: Random
+        self,
+        state: ClusterState,
+        policy: Policy,
+        sets: NodeSets,
+        queue: SchedulingQueue,
+        plugins: PreparedPlugins,
+        lot: Random,
     ) -> None:
         self._state, self._sets, self._queue, self._plugins, self._lot = state, sets, queue, plugins, lot
         self._lowest_placed = NO_PRIORITY
         self._allowed: dict[Ref, int] = {}  # by each budget, during one search
+        # By the pod's key. Each seed is one order of the pods that started at about the same time.
+        self._lateness = defaultdict[str, float](float if policy.seed is None else lot.random)
 
     def pod_placed(self, pod: Pod) -> None:
         self._lowest_placed = min(self._lowest_placed, pod.spec.priority)
@@ -54,13 +64,16 @@ class VictimSearch:
                 group.too_full |= self._sets.bit(node.name)
                 continue
             state.budget.spend(5 + 6 * len(node.pods))
-            checks = plugins.checks(group)
-            if victims := victims_on(node, pod, checks, ahead.get(node.name, ()), self._budgets_of, state.base):
+            checks, nominees = plugins.checks(group), ahead.get(node.name, ())
+            if victims := victims_on(node, pod, checks, nominees, self._budgets_of, self._start_of, state.base):
                 found.append(victims)
             else:
                 group.resisting |= self._sets.bit(node.name)
                 group.thresholds = checks.thresholds()
-        return least_harmful(found, state.base.now)
+        return least_harmful(found, self._start_of)
+
+    def _start_of(self, pod: Pod) -> float:
+        return started(pod, self._state.base.now, self._lateness[pod.key])
 
     def _worth_trying(self, group: EquivalenceClass) -> list[NodeInfo]:
         sets, priority = self._sets, group.example.spec.priority

@@ -65,6 +65,26 @@ def test_victims(things, victims, policy):
     assert (vip.key in result.bindings) == bool(victims)
 
 
+@pytest.mark.parametrize("second_node", ["n1", "n2"])
+@pytest.mark.parametrize(
+    ("field", "seconds_apart", "victims"),
+    [("start_time", 0, "ab"), ("start_time", 1, "b"), ("creation_timestamp", 2, "ab"), ("creation_timestamp", 10, "b")],
+)
+def test_seeds_differ_where_the_order_of_starts_is_not_known(second_node, field, seconds_apart, victims):
+    def since(made, second):
+        at = {field: datetime(2020, 1, 1, second=second, tzinfo=UTC)}
+        if field == "start_time":
+            return replace(made, status=replace(made.status, **at))
+        return replace(made, metadata=replace(made.metadata, **at))
+
+    nodes, cpu = ([N1], "2") if second_node == "n1" else ([N1, N2], "4")
+    things = [*nodes, since(pod("a", cpu, on="n1"), 0), since(pod("b", cpu, on=second_node), seconds_apart)]
+
+    runs = (simulate([things, untried(VIP)], VIP.ref, policy=scored(seed)) for seed in range(30))
+
+    assert {each.victim.name for result in runs for each in result.preemptions} == set(victims)
+
+
 def untried(made):
     return replace(made, status=replace(made.status, conditions=()))
 
