@@ -124,6 +124,7 @@ class Cluster:
     def run_until_stable(self) -> None:
         while self._reconcile() | self.scheduler.schedule():
             pass
+        self.quotas.admit_daemons()  # last, since a DaemonSet that was refused is backing off
 
     def pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         if (pod := new or old) is None or (new and new.spec.node_name and not old):

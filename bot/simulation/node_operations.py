@@ -94,7 +94,7 @@ class NodeOperations:
 
         def join(wave: Sequence[str]) -> Iterator[None]:
             for name in wave:
-                NodeTemplate(models[name]).add_to(cluster, fresh_name(name, cluster.state.base))
+                NodeTemplate(models[name]).add_to(cluster, fresh_name(name, cluster.state.base), replaces=True)
             yield
 
         for wave in (names[at : at + size] for at in range(0, len(names), size)):

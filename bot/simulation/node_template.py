@@ -34,13 +34,16 @@ class NodeTemplate(Struct, frozen=True):
     def _build_example(self, snapshot: Snapshot) -> NodeInfo:
         return _with_daemons(self._node(_PLACEHOLDER, snapshot), snapshot.nodes[self.like], snapshot)
 
-    def add_to(self, cluster: Cluster, name: str) -> None:
+    def add_to(self, cluster: Cluster, name: str, *, replaces: bool = False) -> None:
+        """The pods of a node that `replaces` another take over the shares that those had of any quota."""
         state, base = cluster.state, cluster.state.base
         state.consult_if_read(Kind.DAEMON_SET)
         if drivers := base.get(CsiNode, "", self.like):
             state.put(replace(drivers, metadata=Meta(name)))
         state.put(self._node(name, base))
         for pod in self.example(base).pods:
+            if not replaces:
+                cluster.quotas.add_daemon(pod)
             state.put(
                 replace(
                     pod,

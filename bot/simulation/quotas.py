@@ -74,6 +74,7 @@ class QuotaLedger:
     def __init__(self, state: ClusterState) -> None:
         self._state = state
         self._added: Counter[tuple[str, str, str]] = Counter()  # by namespace, quota and entry; "" is any quota
+        self._refused_daemons: dict[tuple[str, str], list[Pod]] = {}  # by namespace and DaemonSet
 
     def rejection(self, pod: Pod) -> Rejection | None:
         state = self._state
@@ -96,6 +97,17 @@ class QuotaLedger:
                 asked, taken, most = ({e: exact(quota_resource(e), of[e]) for e in over} for of in (cost, used, hard))
                 return Rejection(AdmissionCheck.QUOTA, "", quota.name, asked, taken, most)
         return None
+
+    def add_daemon(self, pod: Pod) -> None:
+        """A DaemonSet makes this pod for a new node, as soon as the quotas let it."""
+        if self._state.base.objects_in(Quota, pod.namespace):
+            self._refused_daemons.setdefault((pod.namespace, pod.name), []).append(pod)
+            self.admit_daemons()
+
+    def admit_daemons(self) -> None:
+        for pods in self._refused_daemons.values():
+            while pods and not self.rejection(pods[-1]):
+                self.record(pods.pop(), +1)
 
     def with_usage(self) -> list[Quota]:
         """The quotas whose usage has changed, as their controller would have updated them."""

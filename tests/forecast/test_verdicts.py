@@ -238,6 +238,17 @@ def test_a_plan_makes_it_safe(things, operation, nodes, verbs):
     assert [command.split()[1] for command in (plan.then_run if nodes else plan.fix.commands)] == verbs
 
 
+@pytest.mark.parametrize("hard", ["2", "3"], ids=["the quota is full", "it has room for one"])
+def test_a_plan_counts_the_daemons_of_its_nodes_against_a_quota(hard):
+    full = quota(hard={"pods": hard}, used={"pods": "2"})
+    things = [node("n1"), daemon_set(spec("100m"), on=["n1"]), web("n1", cpu="1500m"), full]
+
+    (plan,) = forecast(cluster(things), Scale(WEB, 3)).precautions
+
+    assert plan.verdict == "safe" and [each.count for each in plan.fix.add_nodes] == [1]
+    assert '"pods":"5"' in plan.then_run[0]
+
+
 @pytest.fixture(autouse=True)
 def fewer_trials(monkeypatch):
     monkeypatch.setattr(judgement, "MORE_TRIALS_BUDGET", 6_000)
