@@ -16,11 +16,13 @@ from bot.forecast.trials import TrialRunner
 from bot.forecast.worst_orders import worst_orders
 from bot.inventory.clouds import pool_of
 from bot.inventory.nodes import has_temporary_taint
+from bot.inventory.owners import workload_of
 from bot.model.change import Fix, FixKind, NewNodes, kubectl
 from bot.model.evidence import Evidence
 from bot.model.forecast import Precaution, Verdict
 from bot.model.kinds import Ref
 from bot.model.node import HOSTNAME, ZONE
+from bot.model.pod import Pod
 from bot.model.sentences import Sentence, Text, listed_texts, mention, sentence
 from bot.model.snapshot import Snapshot
 from bot.model.words import capital, listed
@@ -29,8 +31,8 @@ from bot.simulation.budget import Budget
 from bot.simulation.census import Census
 from bot.simulation.cluster import Cluster
 from bot.simulation.node_template import NodeTemplate
-from bot.simulation.policy import scored
-from bot.simulation.run import Script, run
+from bot.simulation.policy import policies_for, scored
+from bot.simulation.run import Script, SimulationResult, run
 
 MAX_ROUNDS, MAX_STEPS = 8, 12
 _ORDERS = 6  # in which the plan's own pods are placed, and in which nodes are counted
@@ -85,7 +87,9 @@ class _Planner:
         is_sound = outcomes and all(trial.at_rest for each in outcomes for trial in each.trials)
         if not is_sound or len(_harmed(outcomes)) >= len(self._first.harmed):
             return None
-        verdict, is_proved = _worst([each.verdict for each in outcomes]), all(each.proof.safe for each in outcomes)
+        # Where the plan's own pods land is only simulated.
+        is_proved = len(outcomes) == 1 and outcomes[0].proof.safe
+        verdict = _worst([each.verdict for each in outcomes])
         return _written(plan, AfterPlan(verdict, _harmed(outcomes), is_proved), self._first)
 
     def _extended(self, plan: _Plan, outcomes: Sequence[Judgement]) -> _Plan | None:
@@ -117,16 +121,18 @@ class _Planner:
     def _judged(self, plan: _Plan, *, quick: bool) -> list[Judgement]:
         """A forecast for each way in which the plan's own pods land. Empty if the plan itself could do harm."""
         clusters: dict[object, Snapshot] = {}
-        for seed in range(_ORDERS):
+        # A rollout's new pods are scored while old ones come and go, so they may land on any node that fits.
+        rolls = any(step.kind is FixKind.HONOR_TAINTS for step in plan.steps.values())
+        for policy in (*map(scored, range(_ORDERS)), *(policies_for(self._snapshot) if rolls else ())):
             census, autoscale = Census(), Autoscale(self._first.scenario.autoscalers.supplies, "added-later")
             actors = [autoscale, Script(partial(_carry_out, plan, census))]
-            result = run(self._snapshot, actors, scored(seed), self._budget)
+            result = run(self._snapshot, actors, policy, self._budget)
             if census.shortages or result.unknown or not result.at_rest:
                 steps = [step for step in plan.steps.values() if step.kind in (FixKind.SCALE_UP, FixKind.HONOR_TAINTS)]
                 hurt = census.shortages.keys() | result.unknown
                 self._failed += [step for step in steps if step.changes[-1].target in hurt] or steps
                 return []
-            clusters.setdefault(frozenset(result.bindings.items()), result.snapshot)
+            clusters.setdefault(_placement(result), result.snapshot)
             if not result.had_choice:
                 break
         operation, trials = self._first.scenario.operation, max(MAX_TRIALS // len(clusters), MAX_TRIALS // 3)
@@ -135,6 +141,13 @@ class _Planner:
             if not (quick and outcomes and outcomes[-1].harmed):
                 outcomes.append(judge(scenario_of(each, operation), self._budget, most=trials, quick=quick))
         return outcomes
+
+
+def _placement(result: SimulationResult) -> object:
+    """How many pods of each workload the run has left on each node."""
+    snapshot = result.snapshot
+    pods = filter(None, (snapshot.get(Pod, *key.split("/")) for key in result.bindings))
+    return frozenset(Counter((workload_of(pod, snapshot), pod.spec.node_name) for pod in pods).items())
 
 
 def _harmed(outcomes: Sequence[Judgement]) -> tuple[Ref, ...]:

@@ -249,6 +249,18 @@ def test_a_plan_counts_the_daemons_of_its_nodes_against_a_quota(hard):
     assert '"pods":"5"' in plan.then_run[0]
 
 
+def test_a_plan_that_rolls_a_workload_holds_wherever_its_new_pods_land():
+    nodes = [node("n1", "1", zone="a"), node("n2", zone="b"), node("n3", zone="c")]
+    surging = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 2, "maxUnavailable": 1}}
+    template = spec("200m", topologySpreadConstraints=[spread()])
+    rolled = deployment(template, pending=0, on=["n1", "n2", "n3", "n3"], strategy=surging)
+    things = [nodes, rolled, quota(hard={"count/pods": "4"}, used={"count/pods": "4"})]
+
+    (plan,) = forecast(cluster(things), LOSS).precautions
+
+    assert '"count/pods":"6"' in " ".join(plan.fix.commands)  # n1 may then have two of them
+
+
 @pytest.fixture(autouse=True)
 def fewer_trials(monkeypatch):
     monkeypatch.setattr(judgement, "MORE_TRIALS_BUDGET", 6_000)
