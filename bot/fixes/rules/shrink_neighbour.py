@@ -15,7 +15,7 @@ from bot.fixes.sizing import Sizes
 from bot.inventory.owners import manager_of, owner_of, pods_of, workload_of
 from bot.model.cause import Cause
 from bot.model.change import FixKind
-from bot.model.kinds import Ref
+from bot.model.kinds import Kind, Ref
 from bot.model.node import NodeInfo
 from bot.model.pod import Pod, PodSpec
 from bot.model.pod_metrics import PodMetrics
@@ -40,6 +40,8 @@ def propose(case: Case) -> Iterator[Candidate]:
     analysis = case.analysis
     if not analysis or case.cause is not Cause.INSUFFICIENT_RESOURCES:
         return
+    if case.workload.known is Kind.STATEFUL_SET and not case.owner:
+        return  # replicas that have no pod yet could take the room that the neighbour needs back
     resource = analysis.scarce[0]
     if resource not in (CPU, MEMORY):
         return
